@@ -1,0 +1,87 @@
+package capture
+
+import "time"
+
+// A State is a capture's place in the delivery queue.
+type State string
+
+// The states.
+const (
+	Received   State = "received" // stored; Hookdrill owes no delivery
+	Verifying  State = "verifying"
+	Ready      State = "ready"
+	Delivering State = "delivering"
+	Delivered  State = "delivered"
+	Retrying   State = "retrying"
+	Dead       State = "dead"
+)
+
+// Waiting reports whether Hookdrill still owes a delivery in this state.
+func (s State) Waiting() bool {
+	return s == Verifying || s == Ready || s == Delivering || s == Retrying
+}
+
+// Delivery sums up a capture's attempts and says what happens next.
+type Delivery struct {
+	State        State
+	AttemptCount int // replays included
+	Failures     int // since it was last queued; sets the back-off
+	LastStatus   int // of the app's last reply, or 0
+	LastTook     time.Duration
+	LastError    string    // why the last attempt was not acknowledged
+	NextAt       time.Time // of the next try, when one is planned
+}
+
+// An Outcome says how far an attempt is known to have got.
+type Outcome string
+
+// The outcomes.
+const (
+	InFlight    Outcome = "in-flight"
+	Replied     Outcome = "replied"
+	Unreachable Outcome = "unreachable" // no connection, so the app saw nothing
+	TimedOut    Outcome = "timed-out"   // sent, outcome unknown
+	Broken      Outcome = "broken"      // sent, then the connection ended: outcome unknown
+	Interrupted Outcome = "interrupted" // Hookdrill stopped meanwhile: outcome unknown
+	NotSent     Outcome = "not-sent"    // a fault, or a request that cannot be written
+)
+
+// Unknown reports whether the app may have acted although no reply came.
+func (o Outcome) Unknown() bool {
+	return o == InFlight || o == TimedOut || o == Broken || o == Interrupted
+}
+
+// Why an attempt was made.
+const (
+	KindRelay  = "relay"
+	KindQueue  = "queue"
+	KindReplay = "replay"
+	KindSend   = "send"
+	KindDrill  = "drill"
+)
+
+// An Exchange is what came of sending a request once.
+type Exchange struct {
+	StartedAt time.Time
+	Connect   time.Duration // until the connection was ready
+	Took      time.Duration // from the start until the reply ended or the attempt failed
+	Outcome   Outcome
+	Error     string // in plain words, when no reply came
+	Reply     Reply
+}
+
+// An Attempt is one sending of a capture to a target, with what came back.
+type Attempt struct {
+	ID        int64
+	CaptureID int64
+	Number    int // from 1, within its capture
+	Kind      string
+	URL       string
+	Who, Why  string   // of a replay
+	Changes   []string // each deliberate difference from the capture, such as a fresh signature
+	Faults    []string
+	Exchange
+	Acknowledged bool   // by the provider's own rule
+	Judgement    string // what that rule makes of the reply, when worth saying
+	Dropped      bool   // the reply was kept from the sender
+}
