@@ -1,0 +1,152 @@
+// Package query is the language that selects captures, wherever Hookdrill asks
+// which ones: in lists, replays, exports, faults and the window.
+package query
+
+import (
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
+
+// MaxLength is the longest query, in bytes.
+const MaxLength = 64 << 10
+
+// A Query is a set of conditions that must all hold. It never changes, so it
+// is safe for concurrent use. A nil Query matches everything.
+type Query struct {
+	text         string
+	summary      []summaryTest
+	request      []requestTest
+	required     []Term
+	since, until time.Time
+}
+
+type (
+	summaryTest func(*capture.Summary) bool
+	requestTest func(*capture.Summary, capture.Headers, []byte) bool
+)
+
+// A Term says that a field of every match has one of these values, in which
+// * stands for any text. It may admit more than the query does.
+type Term struct {
+	// Field is provider, type, endpoint, verdict, state or tag, which ignore
+	// ASCII case, or id, event or object, which are exact.
+	Field  string
+	Values []string
+}
+
+// An Error is a fault in a query's text.
+type Error struct {
+	Column  int    // from 1, in characters
+	Near    string // the condition at fault
+	Problem string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("query, column %d (%s): %s", e.Column, capture.Printable(capture.Shorten(e.Near, 40)), e.Problem)
+}
+
+// Parse reads a query. Times such as "2h" and "today" count from now, and
+// dates are in now's time zone. A fault in the text is an *Error.
+func Parse(text string, now time.Time) (*Query, error) {
+	if len(text) > MaxLength {
+		return nil, &Error{1, text, "a query may be " + capture.ByteSize(MaxLength) + " long at most"}
+	}
+	q := &Query{text: text}
+	for s := (scanner{text: text}); s.skipBlanks(); {
+		start := s.at
+		c, err := s.condition()
+		if err == nil {
+			err = q.add(c, now)
+		}
+		if err != nil {
+			return nil, &Error{utf8.RuneCountInString(text[:start]) + 1, text[start:s.at], err.Error()}
+		}
+	}
+	return q, nil
+}
+
+// String returns the text that the query was parsed from.
+func (q *Query) String() string {
+	if q == nil {
+		return ""
+	}
+	return q.text
+}
+
+// MatchesAll reports whether the query has no condition.
+func (q *Query) MatchesAll() bool { return q == nil || len(q.summary)+len(q.request) == 0 }
+
+// MatchSummary reports whether the conditions that need only a summary hold.
+func (q *Query) MatchSummary(s *capture.Summary) bool {
+	if q == nil {
+		return true
+	}
+	for _, test := range q.summary {
+		if !test(s) {
+			return false
+		}
+	}
+	return true
+}
+
+// NeedsRequest reports whether MatchRequest has anything to check.
+func (q *Query) NeedsRequest() bool { return q != nil && len(q.request) > 0 }
+
+// MatchRequest reports whether the free text, header and body conditions hold.
+// It keeps none of its arguments.
+func (q *Query) MatchRequest(s *capture.Summary, headers capture.Headers, body []byte) bool {
+	if q == nil {
+		return true
+	}
+	for _, test := range q.request {
+		if !test(s, headers, body) {
+			return false
+		}
+	}
+	return true
+}
+
+// Match reports whether every condition holds.
+func (q *Query) Match(c *capture.Capture) bool {
+	return q.MatchSummary(&c.Summary) && q.MatchRequest(&c.Summary, c.Request.Headers, c.Request.Body)
+}
+
+// Required returns conditions that every match meets, so that an index can
+// narrow the search before MatchSummary decides.
+func (q *Query) Required() []Term {
+	if q == nil {
+		return nil
+	}
+	return q.required
+}
+
+// Period bounds the arrival of every match: at or after since, and before
+// until. A zero time is no bound.
+func (q *Query) Period() (since, until time.Time) {
+	if q == nil {
+		return time.Time{}, time.Time{}
+	}
+	return q.since, q.until
+}
+
+func (q *Query) add(c condition, now time.Time) error {
+	if c.field == "" || c.name != "" && c.field != "query" {
+		test, err := requestCondition(c)
+		if err != nil {
+			return err
+		}
+		q.request = append(q.request, func(s *capture.Summary, h capture.Headers, body []byte) bool {
+			return test(s, h, body) != c.negated
+		})
+		return nil
+	}
+	test, err := q.summaryCondition(c, now)
+	if err != nil {
+		return err
+	}
+	q.summary = append(q.summary, func(s *capture.Summary) bool { return test(s) != c.negated })
+	return nil
+}

@@ -1,0 +1,160 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
+
+const (
+	maxText     = 1024 // bytes of one free text
+	maxPathKeys = 64
+)
+
+func requestCondition(c condition) (requestTest, error) {
+	if c.field == "" {
+		return freeText(c.values[0].String())
+	}
+	matches, err := valueTest(c)
+	if err != nil {
+		return nil, err
+	}
+	if c.field == "header" {
+		return func(_ *capture.Summary, headers capture.Headers, _ []byte) bool {
+			return slices.ContainsFunc(headers, func(h capture.Header) bool {
+				return strings.EqualFold(h.Name, c.name) && matches(h.Value)
+			})
+		}, nil
+	}
+	path := splitPath(c.name)
+	if len(path) > maxPathKeys {
+		return nil, fmt.Errorf("a path may have %d parts at most", maxPathKeys)
+	}
+	return func(_ *capture.Summary, _ capture.Headers, body []byte) bool {
+		text := view(bytes.TrimLeft(bytes.TrimPrefix(body, []byte("\ufeff")), " \t\r\n"))
+		if isJSON(text) {
+			return inJSON(gjson.Result{Type: gjson.JSON, Raw: text}, path, matches)
+		}
+		return inForm(text, path, matches)
+	}, nil
+}
+
+func freeText(text string) (requestTest, error) {
+	if text == "" {
+		return nil, errors.New("there is nothing between the quotes")
+	}
+	if len(text) > maxText {
+		return nil, fmt.Errorf("a text to search for may be %d bytes long at most", maxText)
+	}
+	n := newNeedle(text)
+	return func(s *capture.Summary, headers capture.Headers, body []byte) bool {
+		return n.in(view(body)) || n.in(s.Target) || n.in(s.Provider) || n.in(s.EventType) ||
+			n.in(s.EventID) || n.in(s.ObjectID) || n.in(s.Note) || slices.ContainsFunc(s.Tags, n.in) ||
+			slices.ContainsFunc(headers, func(h capture.Header) bool { return n.in(h.Value) })
+	}, nil
+}
+
+// view lends a body to string functions without copying it. Bodies never
+// change, and no test keeps what it was lent.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func queryTest(c condition) (summaryTest, error) {
+	matches, err := valueTest(c)
+	path := splitPath(c.name)
+	return func(s *capture.Summary) bool {
+		_, form, _ := strings.Cut(s.Target, "?")
+		return inForm(form, path, matches)
+	}, err
+}
+
+func valueTest(c condition) (func(string) bool, error) {
+	if c.op == "=" {
+		return exact(c.values), nil
+	}
+	limit, err := strconv.ParseFloat(c.values[0].String(), 64)
+	if err != nil || len(c.values) > 1 {
+		return nil, fmt.Errorf("one number must follow %s", c.op)
+	}
+	return func(value string) bool {
+		n, err := strconv.ParseFloat(value, 64)
+		return err == nil && holds(c.op, cmp.Compare(n, limit))
+	}, nil
+}
+
+// splitPath cuts a.b[0].c into its keys. A backslash makes the next character part of a key.
+func splitPath(path string) []string {
+	var keys []string
+	var key []byte
+	for i := 0; i <= len(path); i++ {
+		switch {
+		case i+1 < len(path) && path[i] == '\\':
+			i++
+			key = append(key, path[i])
+		case i < len(path) && path[i] != '.' && path[i] != '[' && path[i] != ']':
+			key = append(key, path[i])
+		case len(key) > 0:
+			keys, key = append(keys, string(key)), key[:0]
+		}
+	}
+	return keys
+}
+
+func isJSON(text string) bool { return text != "" && (text[0] == '{' || text[0] == '[') }
+
+// inJSON reports whether a value at path matches. It goes no deeper than the
+// path is long, however the JSON is nested.
+func inJSON(value gjson.Result, path []string, matches func(string) bool) bool {
+	if len(path) == 0 {
+		if value.Type == gjson.String {
+			return matches(value.Str)
+		}
+		return matches(value.Raw)
+	}
+	if value.Type == gjson.String && isJSON(value.Str) {
+		value = gjson.Result{Type: gjson.JSON, Raw: value.Str}
+	}
+	if value.Type != gjson.JSON {
+		return false
+	}
+	found := false
+	value.ForEach(func(key, member gjson.Result) bool {
+		if path[0] == "*" || key.String() == path[0] {
+			found = inJSON(member, path[1:], matches)
+		}
+		return !found
+	})
+	return found
+}
+
+// inForm does the same for a form, whose keys may be written a[b][c] and whose values may be JSON.
+func inForm(form string, path []string, matches func(string) bool) bool {
+	for pair := range strings.SplitSeq(form, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		name, err := url.QueryUnescape(name)
+		if err != nil || len(name) > maxText {
+			continue
+		}
+		keys := splitPath(name)
+		if len(keys) == 0 || len(keys) > len(path) ||
+			!slices.EqualFunc(keys, path[:len(keys)], func(key, want string) bool { return want == "*" || key == want }) {
+			continue
+		}
+		if unescaped, err := url.QueryUnescape(value); err == nil {
+			value = unescaped
+		}
+		if inJSON(gjson.Result{Type: gjson.String, Str: value}, path[len(keys):], matches) {
+			return true
+		}
+	}
+	return false
+}
