@@ -1,0 +1,109 @@
+// Package kinds makes a tunnel of any kind from plain settings.
+package kinds
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hookdrill/hookdrill/internal/tunnel"
+	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok"
+	"github.com/hookdrill/hookdrill/internal/tunnel/proxy"
+)
+
+// The kinds.
+const (
+	Ngrok      = ngrok.Kind
+	Cloudflare = "cloudflare"
+	SSH        = "ssh"
+	Proxy      = proxy.Kind
+)
+
+// Names lists the kinds, in the order to offer them.
+func Names() []string { return []string{Ngrok, Cloudflare, SSH, Proxy} }
+
+// A Spec describes a tunnel. Its secrets are left out when it is printed or
+// written as JSON.
+type Spec struct {
+	Kind string // empty means Proxy if there is a URL
+
+	// URL is the public URL: a reserved one for Ngrok, and the user's own for
+	// Proxy and for SSH to a plain OpenSSH server.
+	URL string
+
+	// Token is an authtoken for Ngrok, or an access token for Pinggy.
+	Token string `json:"-"`
+
+	// For Ngrok; see [ngrok.Account].
+	ConnectURL, ConnectCAs string
+	ProxyURL               string `json:"-"`
+
+	// Program is the cloudflared executable; by default the one in PATH.
+	Program string
+
+	// For SSH.
+	Server      string // "localhost.run" (the default), "pinggy" or [user@]host[:port]
+	Remote      string // [host:]port to listen on at the server
+	KeyFile     string // a private key; by default the SSH agent's keys and the usual files
+	AgentSocket string
+
+	// For Proxy and SSH; see [tunnel.NewTrust].
+	Hops    int
+	Proxies []string
+
+	// Listen is a port of its own for Proxy. Without it, see [Spec.FeedsLocal].
+	Listen string
+}
+
+// String names the kind and nothing else.
+func (s Spec) String() string { return s.Name() + " tunnel" }
+
+// Name returns the kind, with the default applied.
+func (s Spec) Name() string {
+	if s.Kind == "" && s.URL != "" {
+		return Proxy
+	}
+	return strings.ToLower(s.Kind)
+}
+
+// FeedsLocal reports whether the tunnel's requests arrive at Hookdrill's local
+// listener. Those must then be treated as the tunnel's, with its URL and its Source.
+func (s Spec) FeedsLocal() bool { return s.Name() == Proxy && s.Listen == "" }
+
+// Resolve fills the blanks from this process's environment, for a spec that
+// another process will open. A token that is not found stays empty.
+func (s Spec) Resolve() (Spec, error) {
+	if s.Name() == Ngrok {
+		account, err := ngrok.Lookup(s.account())
+		s.Token, s.ConnectURL, s.ConnectCAs, s.ProxyURL = account.Token, account.ConnectURL, account.ConnectCAs, account.ProxyURL
+		return s, err
+	}
+	return s, nil
+}
+
+func (s Spec) account() ngrok.Account {
+	return ngrok.Account{Token: s.Token, ConnectURL: s.ConnectURL, ConnectCAs: s.ConnectCAs, ProxyURL: s.ProxyURL}
+}
+
+// New resolves and checks a spec and returns its tunnel, not yet open. SSH
+// keeps the servers' keys in stateDir.
+func New(spec Spec, stateDir string) (tunnel.Tunnel, error) {
+	spec, err := spec.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	trust, err := tunnel.NewTrust(spec.Hops, spec.Proxies)
+	if err != nil {
+		return nil, err
+	}
+	switch spec.Name() {
+	case Ngrok:
+		return ngrok.New(spec.account(), spec.URL)
+	case Proxy:
+		if spec.URL == "" {
+			return nil, errors.New("a proxy of your own needs its public URL")
+		}
+		return proxy.New(spec.URL, spec.Listen, trust)
+	}
+	return nil, fmt.Errorf("there is no tunnel %q; choose from %s", spec.Kind, strings.Join(Names(), ", "))
+}
