@@ -1,6 +1,9 @@
 package capture
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // A State is a capture's place in the delivery queue.
 type State string
@@ -84,4 +87,19 @@ type Attempt struct {
 	Acknowledged bool   // by the provider's own rule
 	Judgement    string // what that rule makes of the reply, when worth saying
 	Dropped      bool   // the reply was kept from the sender
+}
+
+// Failure says why the attempt does not count as a delivery, or returns "".
+func (a *Attempt) Failure() string {
+	switch {
+	case a.Dropped:
+		return "the reply was dropped, so the sender never heard"
+	case a.Acknowledged:
+		return ""
+	case a.Error != "":
+		return a.Error
+	case a.Judgement != "":
+		return a.Judgement
+	}
+	return "the app answered " + strconv.Itoa(a.Reply.Status)
 }

@@ -1,0 +1,118 @@
+package fault
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
+
+// A Set holds armed faults. The zero value is empty and safe for concurrent use.
+type Set struct {
+	mu     sync.Mutex
+	armed  []*armed
+	lastID int
+}
+
+type armed struct {
+	*Fault
+	id     int
+	fired  int
+	random *rand.Rand
+}
+
+// Armed describes a fault in a set.
+type Armed struct {
+	ID        int
+	Kind      Kind
+	Spec      string // arms the same again
+	Fired     int
+	Remaining int // 0 when it stays until cleared
+}
+
+// Arm adds a fault. One with a probability and no seed is given one.
+func (s *Set) Arm(f *Fault) Armed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f.Probability > 0 && f.Seed == 0 {
+		f.Seed = 1 + rand.Uint64N(999_999)
+	}
+	s.lastID++
+	a := &armed{Fault: f, id: s.lastID, random: rand.New(rand.NewPCG(f.Seed, 0))}
+	s.armed = append(s.armed, a)
+	return a.describe()
+}
+
+func (a *armed) describe() Armed {
+	return Armed{ID: a.id, Kind: a.Kind, Spec: a.String(), Fired: a.fired, Remaining: max(0, a.Next-a.fired)}
+}
+
+// List returns what is armed, oldest first.
+func (s *Set) List() []Armed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var list []Armed
+	for _, a := range s.armed {
+		list = append(list, a.describe())
+	}
+	return list
+}
+
+// Clear disarms the faults with these ids, or all if none is given, and returns how many.
+func (s *Set) Clear(ids ...int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := len(s.armed)
+	s.armed = slices.DeleteFunc(s.armed, func(a *armed) bool { return len(ids) == 0 || slices.Contains(ids, a.id) })
+	return before - len(s.armed)
+}
+
+// A Plan is the faults that fire for one request.
+type Plan []*Fault
+
+// Find returns the plan's first fault of a kind, or nil.
+func (p Plan) Find(kind Kind) *Fault {
+	if i := slices.IndexFunc(p, func(f *Fault) bool { return f.Kind == kind }); i >= 0 {
+		return p[i]
+	}
+	return nil
+}
+
+// Decide picks the faults for one request, among the kinds that possible
+// allows. attempt gives its attempt number, and is called only if that matters.
+// The same seeds and the same requests in the same order give the same plans.
+func (s *Set) Decide(c *capture.Capture, attempt func() int, possible func(Kind) bool) Plan {
+	s.mu.Lock()
+	candidates := slices.Clone(s.armed)
+	s.mu.Unlock()
+	// Queries can be slow, so they run outside the lock.
+	candidates = slices.DeleteFunc(candidates, func(a *armed) bool {
+		return !possible(a.Kind) || !a.Query.Match(c) || a.Attempt > 0 && a.Attempt != attempt()
+	})
+	if len(candidates) == 0 {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var plan Plan
+	for _, a := range candidates {
+		// A request that never goes out can use up no other fault.
+		if plan.Stopped() != nil || !slices.Contains(s.armed, a) || a.Probability > 0 && a.random.Float64() >= a.Probability {
+			continue
+		}
+		plan = append(plan, a.Fault)
+		if a.fired++; a.fired == a.Next {
+			s.armed = slices.DeleteFunc(s.armed, func(other *armed) bool { return other == a })
+		}
+	}
+	return plan
+}
+
+// Stopped returns the fault that keeps the request from the app, or nil.
+func (p Plan) Stopped() *Fault {
+	if f := p.Find(DropRequest); f != nil {
+		return f
+	}
+	return p.Find(Status)
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/query"
+)
+
+// A Page bounds a search by id. The zero Page is everything, oldest first.
+type Page struct {
+	After, Before int64 // exclusive; 0 is no bound
+	Limit         int   // 0 is no limit
+	Newest        bool  // newest first
+}
+
+const chunkLength = 1024
+
+// Find yields the captures that match, as it finds them. Those that arrive
+// after it has begun are left out.
+func (r *Reader) Find(ctx context.Context, q *query.Query, page Page) iter.Seq2[capture.Summary, error] {
+	return func(yield func(capture.Summary, error) bool) {
+		found := 0
+		err := r.find(ctx, q, page, func(s *capture.Summary) bool {
+			found++
+			return yield(*s, nil) && found != page.Limit
+		})
+		if err != nil {
+			yield(capture.Summary{}, explain(err))
+		}
+	}
+}
+
+func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(*capture.Summary) bool) error {
+	plan, err := r.plan(q, page)
+	if err != nil {
+		return err
+	}
+	// The first page usually needs one small chunk; a long search soon fills every core.
+	length := min(cmp.Or(page.Limit, 256), chunkLength)
+	for width := 1; ; width, length = min(2*width, 2*runtime.GOMAXPROCS(0)), min(2*length, chunkLength) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		matches := make([][]capture.Summary, width)
+		var group errgroup.Group
+		var ids []int64
+		for i := range matches {
+			if ids, err = plan.next(ctx, length); err != nil || len(ids) == 0 {
+				break
+			}
+			chunk := ids
+			group.Go(func() (err error) {
+				matches[i], err = r.match(ctx, q, chunk)
+				return err
+			})
+		}
+		if err = cmp.Or(group.Wait(), err); err != nil {
+			return err
+		}
+		for _, chunk := range matches {
+			if page.Newest {
+				slices.Reverse(chunk)
+			}
+			for i := range chunk {
+				if !emit(&chunk[i]) {
+					return nil
+				}
+			}
+		}
+		if len(ids) == 0 {
+			return nil
+		}
+	}
+}
+
+// match returns, by id, those of the captures that the query selects.
+func (r *Reader) match(ctx context.Context, q *query.Query, ids []int64) ([]capture.Summary, error) {
+	condition, args := inList, []any{idList(ids)}
+	if first, last := slices.Min(ids), slices.Max(ids); last-first+1 == int64(len(ids)) {
+		condition, args = `c.id BETWEEN ? AND ?`, []any{first, last}
+	}
+	var matches []capture.Summary
+	err := r.summaries(condition, args, func(s *capture.Summary) {
+		if q.MatchSummary(s) {
+			matches = append(matches, *s)
+		}
+	})
+	if err != nil || !q.NeedsRequest() {
+		return matches, err
+	}
+	kept := matches[:0]
+	for _, s := range matches {
+		c, err := r.Load(s)
+		switch err = cmp.Or(err, ctx.Err()); {
+		case errors.Is(err, ErrNotFound):
+		case err != nil:
+			return nil, err
+		case q.MatchRequest(&s, c.Request.Headers, c.Request.Body):
+			kept = append(kept, s)
+		}
+	}
+	return kept, nil
+}
