@@ -1,0 +1,171 @@
+package capturefile
+
+import (
+	"encoding/base64"
+	"encoding/json/jsontext"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
+)
+
+// fromHAR converts one entry. One that is no HTTP request, such as a data: URL, gives nil.
+func fromHAR(entry gjson.Result) (*capture.Record, error) {
+	r, request := &capture.Record{}, entry.Get("request")
+	req := &r.Request
+	req.Method, req.Proto = request.Get("method").Str, harProto(request.Get("httpVersion").Str)
+	if err := eachHeader(request.Get("headers"), func(name, value string) { addHeader(req, name, value) }); err != nil {
+		return nil, err
+	}
+	if address := request.Get("url").Str; !setURL(r, address) {
+		if strings.Contains(strings.Split(address, "/")[0], ":") {
+			return nil, nil
+		}
+		return nil, fmt.Errorf("%s is not an absolute URL", brief(address))
+	}
+	var err error
+	if started := entry.Get("startedDateTime").Str; started != "" {
+		if r.ReceivedAt, err = parseTime(started); err != nil {
+			return nil, fmt.Errorf("startedDateTime: %w", err)
+		}
+	}
+	own := entry.Get("_hookdrill")
+	if err := harBody(r, request, own.Exists()); err != nil {
+		return nil, err
+	}
+	reply, err := harReply(entry.Get("response"))
+	if err != nil {
+		return nil, err
+	}
+	addReply(r, reply, time.Duration(entry.Get("time").Float()*float64(time.Millisecond)))
+	if err := readHARSummary(r, own); err != nil {
+		return nil, fmt.Errorf("_hookdrill: %w", err)
+	}
+	return r, nil
+}
+
+func harProto(version string) string {
+	switch version = strings.ToUpper(version); version {
+	case "H2", "HTTP/2":
+		return "HTTP/2.0"
+	case "H3", "HTTP/3":
+		return "HTTP/3.0"
+	}
+	return unless(!strings.HasPrefix(version, "HTTP/"), version)
+}
+
+func harHeaderValue(h gjson.Result) string {
+	if exact, err := base64.StdEncoding.DecodeString(h.Get("_base64").Str); err == nil && len(exact) > 0 {
+		return string(exact)
+	}
+	// Chrome joins repeats of a name with line feeds.
+	return strings.ReplaceAll(h.Get("value").String(), "\n", ", ")
+}
+
+func harBody(r *capture.Record, request gjson.Result, exact bool) error {
+	req, post := &r.Request, request.Get("postData")
+	if mimeType := post.Get("mimeType").Str; mimeType != "" && !req.Headers.Has("Content-Type") && !exact {
+		req.Headers = req.Headers.With("Content-Type", mimeType)
+	}
+	size := declaredLength(req.Headers)
+	if stated := request.Get("bodySize").Int(); size < 0 && stated > 0 && post.Exists() {
+		size = stated
+	}
+	text := harText(post.Get("text"))
+	switch {
+	case post.Get("_encoding").Str == "base64" || post.Get("encoding").Str == "base64":
+		var err error
+		if req.Body, err = base64.StdEncoding.DecodeString(text); err != nil {
+			return errors.New("postData.text is marked as Base64 and is not")
+		}
+		if !exact {
+			checkLength(r)
+		}
+	case exact:
+		req.Body = []byte(text)
+	case text == "" && post.Get("params.0").Exists():
+		var params []param
+		post.Get("params").ForEach(func(_, p gjson.Result) bool {
+			params = append(params, param{p.Get("name").String(), p.Get("value").String(), p.Get("fileName").Str, p.Get("contentType").Str})
+			return len(params) <= payload.MaxParts
+		})
+		return rebuildBody(r, params)
+	default:
+		setTextBody(r, text, size)
+		// Chrome measures bodySize after it has replaced the bytes that are not UTF-8.
+		if !r.Rebuilt && !req.Headers.Has("Content-Length") && strings.Contains(text, "\ufffd") {
+			markRebuilt(r, "it was saved as text, which changed some bytes")
+		}
+	}
+	return nil
+}
+
+// harText unquotes a string in which, as Python writes it, a lone surrogate
+// from U+DC80 to U+DCFF stands for a byte that is not text.
+func harText(v gjson.Result) string {
+	if v.Type != gjson.String || !strings.Contains(v.Raw, `\udc`) {
+		return v.Str
+	}
+	raw, text, from := v.Raw[1:len(v.Raw)-1], []byte(nil), 0
+	unquoteTo := func(end int) { text, _ = jsontext.AppendUnquote(text, `"`+raw[from:end]+`"`) }
+	for i := 0; i+6 <= len(raw); i++ {
+		if raw[i] != '\\' {
+			continue
+		}
+		unit, _ := strconv.ParseUint(raw[i+2:i+6], 16, 16)
+		switch {
+		case raw[i+1] != 'u':
+			i++
+		case unit&0xfc00 == 0xd800 && strings.HasPrefix(raw[i+6:], `\u`):
+			i += 11
+		case unit&0xff80 == 0xdc80:
+			unquoteTo(i)
+			text, from = append(text, byte(unit)), i+6
+		}
+	}
+	unquoteTo(len(raw))
+	return string(text)
+}
+
+func harReply(response gjson.Result) (capture.Reply, error) {
+	reply := capture.Reply{Status: int(response.Get("status").Int())}
+	err := eachHeader(response.Get("headers"), func(name, value string) {
+		// HAR holds a reply decompressed.
+		if !strings.HasPrefix(name, ":") && !strings.EqualFold(name, "Content-Encoding") {
+			reply.Headers = append(reply.Headers, capture.Header{Name: name, Value: value})
+		}
+	})
+	content := response.Get("content")
+	reply.Body = []byte(harText(content.Get("text")))
+	if content.Get("encoding").Str == "base64" {
+		var broken error
+		reply.Body, broken = base64.StdEncoding.AppendDecode(nil, reply.Body)
+		reply.Cut = broken != nil
+	}
+	reply.Cut = reply.Cut || len(reply.Body) == 0 && content.Get("size").Int() > 0
+	return keptReply(reply), err
+}
+
+// readHARSummary restores what harSummary wrote.
+func readHARSummary(r *capture.Record, own gjson.Result) error {
+	if !own.Exists() {
+		return nil
+	}
+	if len(own.Raw) > 4*maxHead {
+		return errRecordTooLarge
+	}
+	for _, f := range harFields(&r.Capture) {
+		for _, value := range own.Get(f.key).Array() {
+			if err := f.set([]byte(value.String())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package capturefile
+
+import (
+	"encoding/json/jsontext"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
+
+var errNotRequests = errors.New("this JSON is not HAR, nor requests saved from ngrok or webhook.site")
+
+// A jsonReader finds the list of requests in a JSON document and holds only one of them at a time.
+type jsonReader struct {
+	in     *input
+	dec    *jsontext.Decoder
+	budget int // bytes that may be read before the next request ends
+	emit   func(*capture.Record) error
+}
+
+func readJSON(in *input, emit func(*capture.Record) error) error {
+	r := &jsonReader{in: in, emit: emit, budget: maxRecord}
+	r.dec = jsontext.NewDecoder(readFunc(r.read), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	for {
+		var err error
+		switch r.dec.PeekKind() {
+		case '[':
+			err = r.list()
+		case '{':
+			err = r.document()
+		default:
+			if _, err = r.dec.ReadToken(); errors.Is(err, io.EOF) {
+				return nil
+			} else if err == nil {
+				err = errNotRequests
+			}
+		}
+		if err != nil {
+			return r.place(err)
+		}
+	}
+}
+
+func (r *jsonReader) read(p []byte) (int, error) {
+	if r.budget <= 0 {
+		return 0, errRecordTooLarge
+	}
+	n, err := r.in.Read(p[:min(len(p), r.budget)])
+	r.budget -= n
+	return n, err
+}
+
+// line returns the line of an offset that the decoder has not passed.
+func (r *jsonReader) line(offset int64) int {
+	unread := r.dec.UnreadBuffer()
+	return r.in.line() - lineFeeds(unread[min(max(offset-r.dec.InputOffset(), 0), int64(len(unread))):])
+}
+
+func (r *jsonReader) place(err error) error {
+	if _, placed := errors.AsType[*LineError](err); placed {
+		return err
+	}
+	if errors.Is(err, errRecordTooLarge) {
+		err = errRecordTooLarge
+	}
+	// Its own text repeats the whole path to the fault, which may be very long.
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return &LineError{r.line(syntax.ByteOffset), fmt.Errorf("the JSON cannot be read: %w", syntax.Err)}
+	}
+	return &LineError{r.line(0), err}
+}
+
+// document reads an object that holds a list of requests or is itself one request.
+func (r *jsonReader) document() error {
+	rest, listed, err := r.members(true)
+	if err != nil || listed {
+		return err
+	}
+	return r.request(rest, 0)
+}
+
+// members reads an object, streaming any list of requests in it. It returns the other members.
+func (r *jsonReader) members(top bool) (rest string, listed bool, err error) {
+	if _, err = r.dec.ReadToken(); err != nil {
+		return "", false, err
+	}
+	others := []byte("{")
+	for r.dec.PeekKind() != '}' {
+		token, err := r.dec.ReadToken()
+		if err != nil {
+			return "", false, err
+		}
+		switch name, kind := token.String(), r.dec.PeekKind(); {
+		case top && name == "log" && kind == '{':
+			_, listed, err = r.members(false)
+		case kind == '[' && (name == "entries" || top && (name == "requests" || name == "data")):
+			listed, err = true, r.list()
+		default:
+			var value jsontext.Value
+			if value, err = r.dec.ReadValue(); top && !listed {
+				others, _ = jsontext.AppendQuote(others, name)
+				others = append(append(append(others, ':'), value...), ',')
+			}
+		}
+		if err != nil {
+			return "", false, err
+		}
+	}
+	_, err = r.dec.ReadToken()
+	return string(others) + `"":0}`, listed, err
+}
+
+func (r *jsonReader) list() error {
+	if _, err := r.dec.ReadToken(); err != nil {
+		return err
+	}
+	for r.dec.PeekKind() != ']' {
+		value, err := r.dec.ReadValue()
+		if err == nil {
+			err = r.request(string(value), lineFeeds(value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := r.dec.ReadToken()
+	return err
+}
+
+// request converts one request, which the decoder has checked and which ends
+// some lines below its start.
+func (r *jsonReader) request(text string, lines int) error {
+	r.budget = maxRecord
+	var convert func(gjson.Result) (*capture.Record, error)
+	switch v := gjson.Parse(text); {
+	case v.Get("request.url").Exists() && !v.Get("uuid").Exists():
+		convert = fromHAR
+	case v.Get("uuid").Exists() && v.Get("created_at").Exists():
+		convert = fromWebhookSite
+	case v.Get("request.raw").Exists():
+		convert = fromNgrok
+	default:
+		return &LineError{r.line(0) - lines, errNotRequests}
+	}
+	record, err := convert(gjson.Parse(text))
+	if err == nil && record != nil {
+		err = r.emit(record)
+	}
+	if err != nil {
+		return &LineError{r.line(0) - lines, err}
+	}
+	return nil
+}
+
+// eachHeader reads headers as any of the tools list them: objects with a name
+// and a value, two-element arrays, or a map from a name to its values.
+func eachHeader(list gjson.Result, add func(name, value string)) error {
+	if len(list.Raw) > 4*maxHead {
+		return errHeadTooLarge
+	}
+	list.ForEach(func(key, h gjson.Result) bool {
+		switch {
+		case list.IsObject():
+			for _, value := range h.Array() {
+				add(key.Str, value.String())
+			}
+		case h.IsArray():
+			add(h.Get("0").String(), h.Get("1").String())
+		case h.IsObject():
+			add(h.Get("name").String(), harHeaderValue(h))
+		}
+		return true
+	})
+	return nil
+}
