@@ -1,0 +1,13 @@
+package assets
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed providers/*.toml samples/*.toml
+var catalogue embed.FS
+
+// Catalogue holds the built-in provider definitions, as providers/NAME.toml,
+// and their sample events, as samples/NAME.toml.
+func Catalogue() fs.FS { return catalogue }
