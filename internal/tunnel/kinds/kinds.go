@@ -2,20 +2,25 @@
 package kinds
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/hookdrill/hookdrill/internal/tunnel"
+	"github.com/hookdrill/hookdrill/internal/tunnel/cloudflare"
 	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok"
 	"github.com/hookdrill/hookdrill/internal/tunnel/proxy"
+	"github.com/hookdrill/hookdrill/internal/tunnel/ssh"
 )
 
 // The kinds.
 const (
 	Ngrok      = ngrok.Kind
-	Cloudflare = "cloudflare"
-	SSH        = "ssh"
+	Cloudflare = cloudflare.Kind
+	SSH        = ssh.Kind
 	Proxy      = proxy.Kind
 )
 
@@ -31,12 +36,9 @@ type Spec struct {
 	// Proxy and for SSH to a plain OpenSSH server.
 	URL string
 
-	// Token is an authtoken for Ngrok, or an access token for Pinggy.
-	Token string `json:"-"`
-
 	// For Ngrok; see [ngrok.Account].
+	Token, ProxyURL        string `json:"-"`
 	ConnectURL, ConnectCAs string
-	ProxyURL               string `json:"-"`
 
 	// Program is the cloudflared executable; by default the one in PATH.
 	Program string
@@ -45,7 +47,8 @@ type Spec struct {
 	Server      string // "localhost.run" (the default), "pinggy" or [user@]host[:port]
 	Remote      string // [host:]port to listen on at the server
 	KeyFile     string // a private key; by default the SSH agent's keys and the usual files
-	AgentSocket string
+	AgentSocket string `json:"-"` // it changes with each login
+	PinggyToken string `json:"-"`
 
 	// For Proxy and SSH; see [tunnel.NewTrust].
 	Hops    int
@@ -72,13 +75,22 @@ func (s Spec) FeedsLocal() bool { return s.Name() == Proxy && s.Listen == "" }
 
 // Resolve fills the blanks from this process's environment, for a spec that
 // another process will open. A token that is not found stays empty.
-func (s Spec) Resolve() (Spec, error) {
-	if s.Name() == Ngrok {
-		account, err := ngrok.Lookup(s.account())
+func (s Spec) Resolve() (_ Spec, err error) {
+	switch s.Name() {
+	case Ngrok:
+		var account ngrok.Account
+		account, err = ngrok.Lookup(s.account())
 		s.Token, s.ConnectURL, s.ConnectCAs, s.ProxyURL = account.Token, account.ConnectURL, account.ConnectCAs, account.ProxyURL
-		return s, err
+	case Cloudflare:
+		s.Program, err = cloudflare.Find(s.Program)
+	case SSH:
+		s.AgentSocket = cmp.Or(s.AgentSocket, os.Getenv("SSH_AUTH_SOCK"))
+		s.PinggyToken = cmp.Or(s.PinggyToken, strings.TrimSpace(os.Getenv("PINGGY_TOKEN")))
+		if s.KeyFile != "" {
+			s.KeyFile, err = filepath.Abs(s.KeyFile)
+		}
 	}
-	return s, nil
+	return s, err
 }
 
 func (s Spec) account() ngrok.Account {
@@ -99,6 +111,17 @@ func New(spec Spec, stateDir string) (tunnel.Tunnel, error) {
 	switch spec.Name() {
 	case Ngrok:
 		return ngrok.New(spec.account(), spec.URL)
+	case Cloudflare:
+		if spec.URL != "" {
+			return nil, errors.New("a Cloudflare quick tunnel chooses its own URL; for a named tunnel that you run yourself, give only the public URL")
+		}
+		return cloudflare.New(spec.Program)
+	case SSH:
+		return ssh.New(ssh.Options{
+			Server: spec.Server, URL: spec.URL, Remote: spec.Remote, Trust: trust,
+			KeyFile: spec.KeyFile, AgentSocket: spec.AgentSocket, PinggyToken: spec.PinggyToken,
+			KnownHosts: filepath.Join(stateDir, "known_hosts"),
+		})
 	case Proxy:
 		if spec.URL == "" {
 			return nil, errors.New("a proxy of your own needs its public URL")

@@ -100,14 +100,3 @@ func Call(t testing.TB, client *http.Client, url string) string {
 	}
 	return string(body)
 }
-
-// FreeAddr returns a loopback address for a server that cannot choose its own port.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}

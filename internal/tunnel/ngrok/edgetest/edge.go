@@ -9,17 +9,17 @@ package edgetest
 
 import (
 	"crypto/tls"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"golang.ngrok.com/muxado/v2"
+
+	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
 )
 
 // Token is the only authtoken that the edge accepts. Like ngrok, it quotes
@@ -46,15 +46,14 @@ type Edge struct {
 // Start runs an edge until the test ends.
 func Start(t testing.TB) *Edge {
 	t.Helper()
-	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
-	donor.Close()
+	certificate := tunneltest.Certificate()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	e := &Edge{addr: listener.Addr().String(), configDir: t.TempDir(), links: map[net.Conn]struct{}{}}
 	e.public = httptest.NewServer(e.front())
-	e.workers.Go(func() { e.accept(listener, &tls.Config{Certificates: donor.TLS.Certificates}) })
+	e.workers.Go(func() { e.accept(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}) })
 	t.Cleanup(func() {
 		listener.Close()
 		e.change(func() { e.closed = true })
@@ -63,20 +62,9 @@ func Start(t testing.TB) *Edge {
 		e.workers.Wait()
 	})
 
-	dir := filepath.Join(e.configDir, "ngrok")
-	e.caFile = filepath.Join(dir, "edge.pem")
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	for file, data := range map[string][]byte{
-		e.caFile: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
-		filepath.Join(dir, "ngrok.yml"): fmt.Appendf(nil,
-			"version: 3\nagent:\n  authtoken: %s\n  connect_url: %s\n  connect_cas: %q\n", Token, e.addr, e.caFile),
-	} {
-		if err := os.WriteFile(file, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
+	e.caFile, _ = tunneltest.WritePEM(t, certificate)
+	tunneltest.Write(t, filepath.Join(e.configDir, "ngrok", "ngrok.yml"),
+		fmt.Sprintf("version: 3\nagent:\n  authtoken: %s\n  connect_url: %s\n  connect_cas: %q\n", Token, e.addr, e.caFile))
 	return e
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+
+	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
 )
 
 const (
@@ -22,27 +24,7 @@ const (
 // Client returns a client whose requests, whatever their host, reach the
 // public side as if from the given IP address. It follows no redirect.
 func (e *Edge) Client(source string) *http.Client {
-	return &http.Client{
-		Transport:     caller{e, source},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-type caller struct {
-	edge   *Edge
-	source string
-}
-
-func (c caller) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.Scheme, r.URL.Host = "http", c.edge.public.Listener.Addr().String()
-	r.Header.Set(SourceHeader, c.source)
-	return once(nil).RoundTrip(r)
-}
-
-// once returns a transport that sends a request one time and adds no encoding.
-func once(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
-	return &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
+	return tunneltest.Via(e.public.Listener.Addr().String(), func(h http.Header) { h.Set(SourceHeader, source) })
 }
 
 // front is the public side. It treats the forwarding headers as ngrok does.
@@ -50,7 +32,11 @@ func (e *Edge) front() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		source := cmp.Or(r.Header.Get(SourceHeader), DefaultSource)
 		proxy := httputil.ReverseProxy{
-			Transport: once(func(context.Context, string, string) (net.Conn, error) { return e.Dial(source) }),
+			Transport: &http.Transport{
+				DialContext:        func(context.Context, string, string) (net.Conn, error) { return e.Dial(source) },
+				DisableKeepAlives:  true,
+				DisableCompression: true,
+			},
 			Rewrite: func(p *httputil.ProxyRequest) {
 				p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = "http", "agent", r.URL.RawQuery
 				if path, _, _ := strings.Cut(r.RequestURI, "?"); !strings.HasPrefix(path, "//") {
