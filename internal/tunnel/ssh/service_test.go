@@ -74,6 +74,7 @@ func receive(tcp net.Conn, config *ssh.ServerConfig, session bool) *visit {
 		}
 	}()
 	if session {
+		var requests <-chan *ssh.Request
 		v.console, requests, _ = (<-channels).Accept()
 		start := <-requests
 		v.command = string(start.Payload[min(4, len(start.Payload)):])

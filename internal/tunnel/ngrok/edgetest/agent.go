@@ -82,7 +82,8 @@ func (e *Edge) answer(session muxado.TypedStreamSession, kind muxado.StreamType,
 		if e.authRefusal != 0 || m.Extra.Authtoken != Token {
 			return refuse(cmp.Or(e.authRefusal, 107), "Your authtoken: "+m.Extra.Authtoken)
 		}
-		return object{"Version": "3", "ClientId": "agent_1"}
+		// No ClientId: given one, the SDK swaps its logger in a race with its own heartbeat.
+		return object{"Version": "3"}
 	case bindStream:
 		if e.bindRefusal != 0 {
 			return refuse(e.bindRefusal, "The endpoint cannot be started.")

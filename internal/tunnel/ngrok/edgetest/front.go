@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// SourceHeader, on a request to [Edge.URL], chooses the address that the
+	// SourceHeader in a request to [Edge.URL] chooses the address that the
 	// request seems to come from. The edge removes it.
 	SourceHeader = "Edgetest-Source"
 
