@@ -16,6 +16,9 @@ import (
 	"syscall"
 )
 
+// Addr is where the handler listens by default.
+const Addr = "127.0.0.1:8600"
+
 // Files holds the shop's drill settings: stripe.toml and yookassa.toml.
 //
 //go:embed stripe.toml yookassa.toml
@@ -38,7 +41,7 @@ func run(ctx context.Context, args []string) error {
 		return errors.New("usage: shop handler|worker [-addr HOST:PORT] [-dir FOLDER]")
 	}
 	flags := flag.NewFlagSet(args[0], flag.ContinueOnError)
-	addr := flags.String("addr", "127.0.0.1:8600", "where the handler listens")
+	addr := flags.String("addr", Addr, "where the handler listens")
 	dir := flags.String("dir", ".", "folder of shop.db and queue.db")
 	if err := flags.Parse(args[1:]); err != nil {
 		return err

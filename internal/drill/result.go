@@ -61,6 +61,7 @@ type Result struct {
 
 // A Report is one run of drills.
 type Report struct {
+	Label    string // tells the runs of a demo apart
 	File     string
 	Endpoint string
 	Provider string

@@ -1,0 +1,117 @@
+package drill
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/provider"
+)
+
+// outsider is from a range that is reserved for documentation. It is only ever written in a header.
+const outsider = "203.0.113.7"
+
+func forgedDrill() definition {
+	return definition{
+		Info: Info{"forged", "sends a wrong, a missing and an edited signature; for YooKassa, a wrong source and an object that the API denies",
+			"not acted on; no effect"},
+		want:  Evidence{Reply: "refused, or ignored", Record: "not taken for genuine", Effect: "no effect"},
+		needs: []need{needProof, needSecret}, script: forged,
+	}
+}
+
+func needProof(p *plan) *obstacle {
+	if p.provider.Signs() || len(p.provider.Sources()) > 0 {
+		return nil
+	}
+	return &obstacle{p.provider.Name() + " gives an app no way to tell a forgery", "Nothing to add: keep the URL secret."}
+}
+
+func forged(t *trial) {
+	believed := harm{meaning: "Anyone who knows the URL can have an order shipped without paying for it."}
+	var forgeries []*event
+	if t.provider.Signs() {
+		believed.advice = "Verify the signature over the raw body before anything else, and refuse a request that has none."
+		forgeries = t.forgeSignatures()
+	} else {
+		believed.advice = "Read the object from the provider's API and compare its status, or check the sender's address. " +
+			"In X-Forwarded-For, trust only the entry that your own proxy added, which is the last."
+		forgeries = t.forgeSources()
+	}
+	if len(forgeries) == 0 {
+		t.doubt("", "the fault did not fire: no forgery could be made of this event")
+	}
+	t.expectNone(believed, forgeries...)
+
+	if slices.ContainsFunc(forgeries, func(e *event) bool { return e.acknowledged }) {
+		t.note("The app acknowledges forgeries. That is safe, but it also means that real events are lost while a secret is wrong.")
+	}
+	t.pass("none of %d forgeries took effect, while a genuine event did", len(forgeries))
+}
+
+// forge sends a hostile request. A forgery that never reached the app shows nothing.
+func (t *trial) forge(e *event, req capture.Request) *event {
+	e.hostile = true
+	if d := t.sendAs(e, req); reached([]delivery{d}) == 0 {
+		t.revive()
+		if d = t.sendAs(e, req); reached([]delivery{d}) == 0 {
+			t.doubt("See the app's log.", "%s did not reach the app: %s", e.name, d.Error)
+		}
+	}
+	return e
+}
+
+func (t *trial) forgeSignatures() (forgeries []*event) {
+	for _, kind := range []struct {
+		name  string
+		spoil func(capture.Request) (capture.Request, bool)
+	}{
+		{"an event with a wrong signature", t.provider.Corrupt},
+		{"an event with no signature", t.provider.Strip},
+		{"an event edited after signing", t.provider.Tamper},
+	} {
+		e := t.event("%s", kind.name)
+		req, ok := kind.spoil(t.next(e))
+		if !ok {
+			e.aside = true
+			continue
+		}
+		// An edit may have hit an id, and the probes must look for what was sent.
+		sent := t.provider.Identify(&req)
+		e.about.EventID, e.about.ObjectID = cmp.Or(sent.EventID, e.about.EventID), cmp.Or(sent.ObjectID, e.about.ObjectID)
+		forgeries = append(forgeries, t.forge(e, req))
+	}
+	return forgeries
+}
+
+// forgeSources sends only what an outsider could. Either of the provider's
+// checks stops that, so an app may rely on the address, the API, or both.
+func (t *trial) forgeSources() (forgeries []*event) {
+	invented := func(name string) *event {
+		e := t.event("%s", name)
+		t.api.forget(e.about.ObjectID)
+		return e
+	}
+	e := invented("an invented event from a wrong address")
+	forgeries = append(forgeries, t.forge(e, calledFrom(e.request, outsider)))
+
+	e = invented("an invented event that claims the provider's address in X-Forwarded-For")
+	forgeries = append(forgeries, t.forge(e, calledFrom(e.request, e.request.Headers.Get("X-Forwarded-For"), outsider)))
+
+	if !t.api.asked.Load() {
+		t.note("The app did not re-read any object from the API stand-in, so only its check of the address was tried.")
+		return forgeries
+	}
+	// An app that asks the API has to heed the answer.
+	e = invented("an event about an object that the API denies")
+	forgeries = append(forgeries, t.forge(e, e.request))
+
+	e = t.event("an event about an object that the API shows as still pending")
+	unpaid, err := provider.Set(e.request, "object.status", "pending")
+	if err == nil {
+		unpaid, err = provider.Set(unpaid, "object.paid", "false")
+	}
+	t.must(err, "make a pending object")
+	t.api.learn(e.about.ObjectID, unpaid)
+	return append(forgeries, t.forge(e, e.request))
+}

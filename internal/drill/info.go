@@ -1,8 +1,0 @@
-package drill
-
-// Info describes a drill.
-type Info struct {
-	Name    string
-	Does    string
-	Expects string
-}

@@ -1,0 +1,42 @@
+package drill
+
+import "github.com/hookdrill/hookdrill/internal/forward"
+
+func lostReplyDrill() definition {
+	return definition{
+		Info: Info{"lost-reply", "lets the app finish, drops the reply, redelivers", "acknowledged; still one effect"},
+		want: Evidence{Reply: "acknowledged both times", Record: "stored", Effect: "1 effect"}, script: lostReply,
+	}
+}
+
+func lostReply(t *trial) {
+	doubled := harm{
+		"A lost reply ships this order twice.",
+		"Put a unique key on the event's id, insert it before doing any work, and acknowledge a repeat without acting on it.",
+	}
+	refused := harm{
+		"After a lost reply the provider keeps sending an event that is already done, and may switch the endpoint off.",
+		"Answer a repeat exactly as you answered the first delivery, not with an error or a conflict.",
+	}
+
+	e := t.event("the event")
+	req := t.next(e)
+	if !t.transmit(e, sending{Call: forward.Call{Request: &req}, dropReply: true}).Acknowledged {
+		t.accept(e)
+		e.acknowledged = false
+	}
+	t.step(StepFault, "dropped the reply")
+	t.expectOne(lostUndisturbed(), doubled, e)
+
+	t.deliver(refused, e)
+	t.control()
+	t.expectOne(lostUndisturbed(), doubled, e)
+	t.pass("the repeat was acknowledged with %s; still one effect", e.last.short())
+}
+
+func lostUndisturbed() harm {
+	return harm{
+		"Some paid orders are acknowledged and never shipped, even when nothing is broken.",
+		"See the app's log for this event, and make sure that a failed job is tried again.",
+	}
+}

@@ -1,0 +1,62 @@
+package drill
+
+import "github.com/hookdrill/hookdrill/internal/process"
+
+func storageDownDrill() definition {
+	return definition{
+		Info:  Info{"storage-down", "breaks the app's store, sends, mends, retries", "no acknowledgement unless stored; then one effect"},
+		want:  Evidence{Reply: "an error, then acknowledged", Record: "stored after the mend", Effect: "1 effect"},
+		needs: []need{needStorage}, script: storageDown,
+	}
+}
+
+func needStorage(p *plan) *obstacle {
+	if p.settings.Storage != nil {
+		return nil
+	}
+	return &obstacle{"the file gives no way to break the app's store",
+		"Add [drill.storage] with sqlite, or listen and to for a proxy, or break and mend commands."}
+}
+
+func storageDown(t *trial) {
+	swallowed := harm{
+		"While the database is down, paid orders are acknowledged and forgotten. The provider never sends them again.",
+		"Acknowledge only after the event's transaction has committed. When it fails, answer 500 or 503.",
+	}
+	dropped := harm{
+		"An order that arrives during a database outage is never shipped, although the provider sends it again.",
+		"Mark an event as seen in the same transaction that stores it, never before, and never only in a cache.",
+	}
+	doubled := harm{
+		"An order that arrives during a database outage is shipped twice.",
+		"Do nothing for an event until it is stored, and recognise the retry by a unique key on the event's id.",
+	}
+	const adviceWrongStore = "Make [drill.storage] break the store that the handler writes to before it answers."
+
+	e := t.event("the event")
+	var first delivery
+	t.during(t.storage, "storage", func() {
+		if first = t.send(e); !first.Acknowledged {
+			return
+		}
+		t.expectHeld("the store should have been down", adviceWrongStore, e)
+		switch n, known := t.peek(t.stored, e); {
+		case known && n > 0:
+			t.doubt(adviceWrongStore, "the fault did not fire: the event was stored while the store should have been down")
+		case known:
+			t.fail(swallowed, "acknowledged with %s while the store was down and did not have the event", first.short())
+		case len(t.named(process.RoleHandler)) > 0:
+			t.kill(process.RoleHandler) // an event that is only in memory is not stored
+		}
+	})
+	if first.Acknowledged {
+		t.restart()
+		t.expectOne(swallowed, doubled, e)
+		t.doubt(adviceWrongStore+" Add [drill.stored] to show where the event is.",
+			"acknowledged while the store was down, and still took effect: the event was kept somewhere else")
+	}
+
+	t.deliver(dropped, e)
+	t.expectOne(dropped, doubled, e)
+	t.pass("%s while the store was down; acknowledged on retry; one effect", first.short())
+}
