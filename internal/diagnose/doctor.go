@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/forward"
+	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 const (
@@ -58,14 +59,20 @@ func (c Checkup) Summary() string {
 
 // Rules are what one provider demands of an address. The zero value stands for an unnamed one.
 type Rules struct {
-	Provider   string
-	HTTPS      bool  // plain HTTP is refused
-	Ports      []int // the only ones allowed, if any are listed
-	SelfSigned bool  // a self-signed certificate is accepted
-	Signs      bool
-	Timeout    time.Duration // 0 when not known
-	// Judge applies the provider's acknowledgement rule. Nil accepts any 2xx.
-	Judge func(req *capture.Request, reply capture.Reply) (acknowledged bool, note string)
+	Provider string
+	provider.URLRules
+	Signs   bool
+	Timeout time.Duration // 0 when not known
+	Judge   func(*capture.Request, capture.Reply, time.Duration) provider.Judgement
+}
+
+// RulesOf returns the rules of a provider, which may be nil.
+func RulesOf(p *provider.Provider) Rules {
+	if p == nil {
+		return Rules{}
+	}
+	info := p.Info()
+	return Rules{info.Title, info.URL, p.Signs(), info.Timeout, p.Judge}
 }
 
 // A Doctor checks an address as a provider would meet it. The zero value works.
@@ -133,16 +140,12 @@ func (v *visit) checkScheme() {
 	}
 	switch ports := v.Rules.Ports; {
 	case len(ports) > 0 && !slices.Contains(ports, int(v.port)):
-		v.note("port", Fail, fmt.Sprintf("%s does not send to port %d.", v.Rules.Provider, v.port), "Use port "+alternatives(ports)+".")
+		v.note("port", Fail, fmt.Sprintf("%s does not send to port %d.", v.Rules.Provider, v.port), "It needs: "+v.Rules.URLRules.String()+".")
 	case len(ports) == 0 && v.port != 443 && v.port != 80:
 		v.note("port", Warn, fmt.Sprintf("Port %d: some providers send only to 443.", v.port), "")
 	default:
 		v.note("port", Pass, strconv.Itoa(int(v.port)), "")
 	}
-}
-
-func alternatives(ports []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ports), "[]"), " ", " or ")
 }
 
 var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
@@ -182,6 +185,8 @@ func (v *visit) resolve(ctx context.Context, local bool) []netip.Addr {
 	}
 	v.note("name", Pass, fmt.Sprintf("%s is %v", v.url.Hostname(), slices.Concat(open, private)), "")
 	switch {
+	case v.Rules.IPv4Only && len(open) > 0 && !slices.ContainsFunc(open, netip.Addr.Is4):
+		v.note("address", Fail, v.Rules.Provider+" sends only over IPv4, and the name has no such address.", "Add an A record.")
 	case len(private) == 0:
 		v.note("address", Pass, "public", "")
 	case len(open) > 0:

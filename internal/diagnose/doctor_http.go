@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 // DoctorHeader marks the doctor's requests.
@@ -154,17 +155,17 @@ func (v *visit) checkTiming(took time.Duration) {
 
 func (v *visit) checkAcknowledgement(req *capture.Request, reply capture.Reply) {
 	const name = "acknowledgement"
-	acknowledged, note := true, ""
+	var judged provider.Judgement
 	if v.Rules.Judge != nil {
-		acknowledged, note = v.Rules.Judge(req, reply)
+		judged = v.Rules.Judge(req, reply, 0) // time is a check of its own
 	}
 	switch {
 	case reply.Status/100 != 2:
 		v.note(name, Untold, "The marked request was refused, so the reply to a real event was not seen.", "hookdrill send tries a signed sample on a development app.")
 	case v.Rules.Judge == nil:
 		v.note(name, Untold, fmt.Sprintf("Most providers accept %d; some need an exact status or body.", reply.Status), "Name the provider to apply its rule.")
-	case !acknowledged:
-		v.note(name, Warn, fmt.Sprintf("%s would not count this reply: %s", v.Rules.Provider, note), "If real events get the same reply, they will be sent again and again.")
+	case !judged.Acknowledged:
+		v.note(name, Warn, fmt.Sprintf("%s would not count this reply: %s", v.Rules.Provider, judged.Note), "If real events get the same reply, they will be sent again and again.")
 	default:
 		v.note(name, Pass, v.Rules.Provider+" would count this reply.", "")
 	}

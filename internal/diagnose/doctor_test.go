@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/diagnose"
+	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 // A site is a TLS server on loopback that a doctor takes for example.com. The
@@ -74,20 +74,24 @@ func (s *site) examine(t *testing.T) diagnose.Checkup {
 	return checkup
 }
 
-func newSite() *site {
-	return &site{
-		url: "example.com/hook?shop=1", addresses: []string{"203.0.113.7"}, handler: answering(200, ""),
-		Doctor: diagnose.Doctor{Rules: diagnose.Rules{
-			Provider: "YooKassa", HTTPS: true, Ports: []int{443, 8443}, Timeout: time.Minute,
-			Judge: func(_ *capture.Request, reply capture.Reply) (bool, string) {
-				return reply.Status == 200, "it needs 200"
-			},
-		}},
-	}
+func named(t *testing.T, name string) *provider.Provider {
+	t.Helper()
+	catalog, err := provider.Load("")
+	must(t, err)
+	p, err := catalog.Get(name)
+	must(t, err)
+	return p
+}
+
+func newSite(p *provider.Provider) *site {
+	s := &site{url: "example.com/hook?shop=1", addresses: []string{"203.0.113.7"}, handler: answering(200, "")}
+	s.Rules = diagnose.RulesOf(p)
+	s.Rules.Timeout = time.Minute // however busy the machine is
+	return s
 }
 
 func TestDoctorSendsOnlyMarkedRequests(t *testing.T) {
-	s := newSite()
+	s := newSite(named(t, "yookassa"))
 	checkup := s.examine(t)
 	var names []string
 	for _, c := range checkup.Checks {
@@ -103,6 +107,7 @@ func TestDoctorSendsOnlyMarkedRequests(t *testing.T) {
 
 func TestDoctorFindings(t *testing.T) {
 	const works, broken, unknown = diagnose.Confirmed, diagnose.Failed, diagnose.Unknown
+	yookassa := named(t, "yookassa")
 	getOnly := func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {
 			w.WriteHeader(http.StatusMethodNotAllowed)
@@ -120,14 +125,15 @@ func TestDoctorFindings(t *testing.T) {
 		{"address warn [100.64.0.9]", func(s *site) { s.addresses = []string{"100.64.0.9", "203.0.113.7"} }, works, 2},
 		{"connect warn 203.0.113.7:443", func(s *site) { s.addresses = []string{"2001:db8::1", "203.0.113.7"} }, works, 2},
 		{"connect fail dial [2001:db8::1]:443", func(s *site) { s.addresses = []string{"2001:db8::1"} }, broken, 0},
+		{"only over IPv4", func(s *site) { s.addresses, s.Rules.IPv4Only = []string{"2001:db8::1"}, true }, broken, 0},
 		{"scheme fail YooKassa sends only to https", func(s *site) { s.url = "http://example.com:8443" }, broken, 2},
-		{"port fail YooKassa does not send to port 8080. Use port 443 or 8443", func(s *site) { s.url = "example.com:8080" }, broken, 2},
+		{"port fail YooKassa does not send to port 8080. It needs: HTTPS; port 443 or 8443", func(s *site) { s.url = "example.com:8080" }, broken, 2},
 		{"port pass 8443", func(s *site) { s.url = "example.com:8443" }, works, 2},
 		{"port warn", func(s *site) { s.url, s.Rules = "http://example.com:8080", diagnose.Rules{} }, works, 2},
 		{"tls fail The server offers nothing newer than TLS 1.1", func(s *site) { s.maxVersion = tls.VersionTLS11 }, broken, 0},
-		{"certificate fail x509: certificate signed by unknown authority", func(s *site) { s.Roots = x509.NewCertPool() }, broken, 0},
-		{"certificate warn Self-signed", func(s *site) { s.Roots, s.Rules.SelfSigned = x509.NewCertPool(), true }, works, 2},
-		{"not shop.test", func(s *site) { s.url, s.Rules.SelfSigned = "shop.test", true }, broken, 0},
+		{"certificate fail x509: certificate signed by unknown authority", func(s *site) { s.Roots, s.Rules.SelfSigned = x509.NewCertPool(), false }, broken, 0},
+		{"certificate warn Self-signed", func(s *site) { s.Roots = x509.NewCertPool() }, works, 2},
+		{"not shop.test", func(s *site) { s.url = "shop.test" }, broken, 0},
 		{"redirect fail 308. The app serves /hook/", func(s *site) { s.handler = answering(308, "", "Location: /hook/") }, broken, 2},
 		{"get warn the target answered 200, unlike the POST", func(s *site) { s.handler = getOnly }, broken, 2},
 		{"post fail the tunnel (ngrok) answered 404", func(s *site) { s.handler = answering(404, "ERR_NGROK_3200") }, broken, 2},
@@ -142,7 +148,7 @@ func TestDoctorFindings(t *testing.T) {
 		{"round-trip fail The request did not come back", func(s *site) { s.Token, s.Echo = "t", "e" }, broken, 1},
 	} {
 		t.Run(c.says, func(t *testing.T) {
-			s := newSite()
+			s := newSite(yookassa)
 			c.change(s)
 			checkup := s.examine(t)
 			text := ""

@@ -98,12 +98,16 @@ func ExplainSilence(history []tunnel.Status) Silence {
 	default:
 		s.Checks = []string{"The event happened while the tunnel was up. If not, the provider may retry later, or you can resend it from its dashboard."}
 	}
-	s.Checks = append(s.Checks,
+	s.Checks = append(s.Checks, subscriptionChecks(address)...)
+	return s
+}
+
+func subscriptionChecks(address string) []string {
+	return []string{
 		"The subscription includes this type of event.",
 		"It is in the right shop or account.",
 		"It is in the right mode: test and live have separate subscriptions and secrets.",
 		address,
 		"It was subscribed before the event happened: earlier events are not sent.",
-	)
-	return s
+	}
 }

@@ -169,7 +169,7 @@ func TestHTTP(t *testing.T) {
 		{`{"rows":[{"s":"paid"},{"s":"new"}]}`, `rows.#(s=="paid")#`, "1"},
 		{`{"shipped":true}`, "shipped", "1"},
 		{`{"shipped":null}`, "shipped", "0"},
-		{`{"shipped":1}`, "shiped", "nothing at the path"},
+		{`{"shipped":1}`, "sent", "nothing at the path"},
 		{`{"n":1.5}`, "n", "whole number"},
 		{``, "", "whole number"},
 		{`<html>`, "n", "not JSON"},

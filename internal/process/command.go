@@ -77,14 +77,18 @@ func runTree(ctx context.Context, cmd *exec.Cmd, streams [2]*os.File) error {
 		return err
 	}
 	defer t.release()
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	var outcome error
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		outcome = cmd.Wait()
+	}()
 	tick := time.NewTicker(50 * time.Millisecond)
 	defer tick.Stop()
 	for err == nil {
 		select {
-		case err := <-exited:
-			return errors.Join(err, checkSize(streams))
+		case <-exited:
+			return errors.Join(outcome, checkSize(streams))
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		case <-tick.C:
