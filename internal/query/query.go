@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 // MaxLength is the longest query, in bytes.
@@ -96,10 +97,15 @@ func (q *Query) MatchSummary(s *capture.Summary) bool {
 func (q *Query) NeedsRequest() bool { return q != nil && len(q.request) > 0 }
 
 // MatchRequest reports whether the free text, header and body conditions hold.
-// It keeps none of its arguments.
+// It searches inside a compressed body, and keeps none of its arguments.
 func (q *Query) MatchRequest(s *capture.Summary, headers capture.Headers, body []byte) bool {
-	if q == nil {
+	if !q.NeedsRequest() {
 		return true
+	}
+	if headers.Has("Content-Encoding") {
+		if plain, err := payload.Decode(headers, body); err == nil {
+			body = plain
+		}
 	}
 	for _, test := range q.request {
 		if !test(s, headers, body) {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 	"github.com/hookdrill/hookdrill/internal/query"
 )
 
@@ -88,6 +89,15 @@ func TestFormFields(t *testing.T) {
 		if got := parse(t, text).Match(c); got != want {
 			t.Errorf("%s: got %v", text, got)
 		}
+	}
+}
+
+func TestCompressedAndMultipartBodies(t *testing.T) {
+	headers := capture.Headers{{Name: "Content-Encoding", Value: "gzip"}, {Name: "Content-Type", Value: "multipart/form-data; boundary=b"}}
+	body, err := payload.Encode(headers, []byte("--b\r\nContent-Disposition: form-data; name=to\r\n\r\nИван\r\n--b--\r\n"))
+	c := &capture.Capture{Request: capture.Request{Headers: headers, Body: body}}
+	if err != nil || !parse(t, "иван body.to=Иван -body.from").Match(c) {
+		t.Errorf("no match: %v", err)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 const (
@@ -36,16 +36,20 @@ func requestCondition(c condition) (requestTest, error) {
 			})
 		}, nil
 	}
-	path := splitPath(c.name)
+	path := SplitPath(c.name)
 	if len(path) > maxPathKeys {
 		return nil, fmt.Errorf("a path may have %d parts at most", maxPathKeys)
 	}
-	return func(_ *capture.Summary, _ capture.Headers, body []byte) bool {
+	return func(_ *capture.Summary, headers capture.Headers, body []byte) bool {
 		text := view(bytes.TrimLeft(bytes.TrimPrefix(body, []byte("\ufeff")), " \t\r\n"))
+		if !isJSON(text) && payload.IsMultipart(headers) {
+			parts, _ := payload.Multipart(headers, body)
+			return slices.ContainsFunc(parts, func(p payload.Part) bool { return inField(p.Name, view(p.Body), path, matches) })
+		}
 		if isJSON(text) {
 			return inJSON(gjson.Result{Type: gjson.JSON, Raw: text}, path, matches)
 		}
-		return inForm(text, path, matches)
+		return inForm(body, path, matches)
 	}, nil
 }
 
@@ -70,10 +74,10 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func queryTest(c condition) (summaryTest, error) {
 	matches, err := valueTest(c)
-	path := splitPath(c.name)
+	path := SplitPath(c.name)
 	return func(s *capture.Summary) bool {
 		_, form, _ := strings.Cut(s.Target, "?")
-		return inForm(form, path, matches)
+		return inForm([]byte(form), path, matches)
 	}, err
 }
 
@@ -91,8 +95,8 @@ func valueTest(c condition) (func(string) bool, error) {
 	}, nil
 }
 
-// splitPath cuts a.b[0].c into its keys. A backslash makes the next character part of a key.
-func splitPath(path string) []string {
+// SplitPath cuts a.b[0].c into its keys. A backslash makes the next character part of a key.
+func SplitPath(path string) []string {
 	var keys []string
 	var key []byte
 	for i := 0; i <= len(path); i++ {
@@ -136,25 +140,28 @@ func inJSON(value gjson.Result, path []string, matches func(string) bool) bool {
 	return found
 }
 
-// inForm does the same for a form, whose keys may be written a[b][c] and whose values may be JSON.
-func inForm(form string, path []string, matches func(string) bool) bool {
-	for pair := range strings.SplitSeq(form, "&") {
-		name, value, _ := strings.Cut(pair, "=")
-		name, err := url.QueryUnescape(name)
-		if err != nil || len(name) > maxText {
-			continue
-		}
-		keys := splitPath(name)
-		if len(keys) == 0 || len(keys) > len(path) ||
-			!slices.EqualFunc(keys, path[:len(keys)], func(key, want string) bool { return want == "*" || key == want }) {
-			continue
-		}
-		if unescaped, err := url.QueryUnescape(value); err == nil {
-			value = unescaped
-		}
-		if inJSON(gjson.Result{Type: gjson.String, Str: value}, path[len(keys):], matches) {
+func inForm(form []byte, path []string, matches func(string) bool) bool {
+	for f := range payload.Form(form) {
+		if inField(f.Name, f.Value, path, matches) {
 			return true
 		}
 	}
 	return false
+}
+
+// inField does the same for one field of a form, whose name may be written
+// a[b][c] and whose value may be JSON.
+func inField(name, value string, path []string, matches func(string) bool) bool {
+	if len(name) > maxText {
+		return false
+	}
+	keys := SplitPath(name)
+	return len(keys) <= len(path) && HasPrefix(keys, path[:len(keys)]) &&
+		inJSON(gjson.Result{Type: gjson.String, Str: value}, path[len(keys):], matches)
+}
+
+// HasPrefix reports whether a path's keys start with those of a pattern, in which * is any key.
+func HasPrefix(keys, pattern []string) bool {
+	return len(pattern) > 0 && len(keys) >= len(pattern) &&
+		slices.EqualFunc(keys[:len(pattern)], pattern, func(key, want string) bool { return want == "*" || want == key })
 }
