@@ -1,0 +1,147 @@
+package scrub
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A class is what a key, parameter or header's name says about its value.
+type class struct {
+	credential bool // as a header or query parameter, or in a reply
+	secret     bool // even in a request's body, where "token" usually names a cart or a card
+	kind       Kind
+	// within is the kind of a vague key, such as "name", under a parent that gives that kind.
+	within Kind
+	gives  []Kind
+	isID   bool // its digits are no card number
+	month  bool
+	year   bool
+}
+
+func (c class) personal() field { return field{kind: c.kind, month: c.month, year: c.year} }
+
+// A field is how a value is replaced.
+type field struct {
+	kind        Kind
+	month, year bool // of a card's expiry, which must stay one
+	isID        bool
+	isNumber    bool // unquoted in JSON
+}
+
+const people = `customer|billing|shipping|payer|payee|user|author|committer|pusher|owner|sender|recipient|contact|buyer|` +
+	`person|holder|client|shopper|member|profile|subscriber|donor|guest|invitee|attendee|caller|legal|individual`
+
+var (
+	secretKey = regexp.MustCompile(`^(secret|clientstate)$|passw(or)?d$|passphrase$|` +
+		`(access|refresh|application|auth|api|bot|verification|verify|secret|private|security|webhook|bearer)token$|` +
+		`(shared|webhook|client|api|app|signing)secret$|(api|secret|private|secretaccess)key$`)
+	kindKeys = [...]struct {
+		kind Kind
+		keys *regexp.Regexp
+	}{
+		{Email, regexp.MustCompile(`email(address)?$|^mail$`)},
+		{IP, regexp.MustCompile(`^(browser|client|customer|shopper|payer|user)?ip(address)?$`)},
+		{Phone, regexp.MustCompile(`(phone|mobile|msisdn|fax|телефон)(number|no)?s?$|^(tel|waid|nationalnumber)$`)},
+		{Name, regexp.MustCompile(`(first|last|middle|second|given|family|sur|fathers|real|nick|display|` + people + `)name$|` +
+			`^(patronymic|fio|cardholder|nameoncard|login|имя|фамилия|отчество|фио)$`)},
+		{Address, regexp.MustCompile(`^(address|addr|адрес)\d?$|(` + people + `|delivery|home|street|postal|full)address\d?$|` +
+			`^(address)?line\d$|(street|city|zip|zipcode|postalcode|postcode)$|^(housenumber.*|building|suite|flat|apartment|adminarea2|latitude|longitude)$`)},
+		{Card, regexp.MustCompile(`^(masked|card)?pan$|(last4|lastfour|last(4|four)?digits|first6|firstsix|cardnumber|cardmask|cardsummary|cardbin|iban|accountnumber)$|` +
+			`^(cvc|cvv)2?$|^(card)?exp(iry|iration)?(month|year)$|^(card)?expdate$|^expirydate$`)},
+		{Identity, regexp.MustCompile(`^(dob|dateofbirth|birthdate|birthday|ssn|inn|customerinn|snils|taxid|passport(number)?|documentnumber)$`)},
+		{Handle, regexp.MustCompile(`^(responseurl|orderstatusurl|receipturl|hostedinvoiceurl|invoicepdf)$`)},
+	}
+	personKey = regexp.MustCompile(people + `|address|card|^(from|to|chat)$`)
+	cardKey   = regexp.MustCompile(`card|paymentdetails|paymentmethod|bankaccount`)
+	idKey     = regexp.MustCompile(`(id|ids|reference|ref|number|code|timestamp)$`)
+)
+
+const (
+	maxKey     = 64
+	maxClasses = 10000
+)
+
+func (s *Scrubber) classOf(key string) class {
+	if len(key) > maxKey || key == "" {
+		return class{}
+	}
+	c, known := s.classes[key]
+	if !known {
+		if c = classify(key); len(s.classes) == maxClasses {
+			clear(s.classes)
+		}
+		s.classes[strings.Clone(key)] = c
+	}
+	return c
+}
+
+func classify(key string) class {
+	name := squash(key)
+	c := class{credential: IsCredential(key), secret: secretKey.MatchString(name), isID: idKey.MatchString(name)}
+	for _, k := range kindKeys {
+		if c.kind == "" && k.keys.MatchString(name) {
+			c.kind = k.kind
+		}
+	}
+	c.month, c.year = c.kind == Card && strings.HasSuffix(name, "month"), c.kind == Card && strings.HasSuffix(name, "year")
+	switch name {
+	case "name", "fullname":
+		c.within = Name
+	case "number", "fingerprint", "bin", "iin", "expiry":
+		c.within = Card
+	case "value":
+		c.within = Phone
+	}
+	if personKey.MatchString(name) {
+		c.gives = append(c.gives, Name)
+	}
+	if cardKey.MatchString(name) {
+		c.gives = append(c.gives, Card)
+	}
+	if c.kind == Phone {
+		c.gives = append(c.gives, Phone, Card)
+	}
+	return c
+}
+
+// fieldAt says how the value at a path is personal, if it is. sibling says
+// that the same object holds an e-mail, a phone or an address.
+func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
+	key, parent := lastKeys(keys)
+	c := s.classOf(key)
+	f := c.personal()
+	f.isID = c.isID
+	switch above := s.classOf(parent); {
+	case c.within == "":
+	case above.kind == Phone && c.within != Name:
+		f.kind = Phone
+	case slices.Contains(above.gives, c.within):
+		f.kind = c.within
+	case c.within == Name && sibling:
+		f.kind = Name
+	case c.within == Name && (len(key) > len("name") || parent == "" || parent == "data" || parent == "object") && fullName.Match(value):
+		f.kind = Name
+	}
+	return f
+}
+
+var fullName = regexp.MustCompile(`^\p{Lu}[\pL'.-]*( \p{Lu}[\pL'.-]*){1,3}$`)
+
+// lastKeys returns the last two keys of a path that are not positions in a list.
+func lastKeys(keys []string) (key, parent string) {
+	for _, k := range slices.Backward(keys) {
+		switch {
+		case k == "" || len(k) < 8 && strings.Trim(k, "0123456789") == "":
+		case key == "":
+			key = k
+		default:
+			return key, k
+		}
+	}
+	return key, ""
+}
+
+func endsWith(keys, tail []string) bool {
+	return len(tail) > 0 && len(keys) >= len(tail) && slices.Equal(keys[len(keys)-len(tail):], tail)
+}
