@@ -1,0 +1,195 @@
+// Package diff compares two requests or two replies by structure: header by
+// header and field by field, whatever their order, spacing or escaping.
+package diff
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
+)
+
+// A Kind says what became of a value.
+type Kind string
+
+// The kinds of change.
+const (
+	Added   Kind = "added"
+	Removed Kind = "removed"
+	Changed Kind = "changed"
+)
+
+// A Change is one difference. Its text is as captured, so it is not yet safe to print.
+type Change struct {
+	// Path is written as queries write it: header.user-agent, body.data.items.0.id.
+	Path string `json:"path"`
+	Kind Kind   `json:"kind"`
+	// Old and New are JSON where the body is, so "1" and 1 can be told apart.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+}
+
+// A Result lists the differences from a first message to a second.
+type Result struct {
+	Changes []Change
+	More    int // changes beyond MaxChanges
+	// SameBody says that the bodies are the same bytes. They can differ with
+	// no change listed, in spacing, escaping, order or compression.
+	SameBody bool
+}
+
+// Same reports whether nothing differs.
+func (r Result) Same() bool { return r.SameBody && len(r.Changes) == 0 }
+
+// The limits on a Result.
+const (
+	MaxChanges = 1000
+	MaxValue   = 2000 // characters of Old and of New
+)
+
+// Requests compares two requests.
+func Requests(a, b *capture.Request) Result {
+	var r Result
+	r.text("method", a.Method, b.Method)
+	r.text("host", a.Host, b.Host)
+	r.text("path", a.Path(), b.Path())
+	r.pairs("query", formPairs([]byte(a.RawQuery())), formPairs([]byte(b.RawQuery())))
+	if len(r.Changes) == 0 {
+		r.text("target", a.Target, b.Target) // the order or escaping of the query
+	}
+	r.pairs("header", headerPairs(a.Headers), headerPairs(b.Headers))
+	r.pairs("trailer", headerPairs(a.Trailers), headerPairs(b.Trailers))
+	r.bodies(a.Headers, b.Headers, a.Body, b.Body)
+	return r
+}
+
+// Replies compares two replies. Their Date headers are passed over.
+func Replies(a, b capture.Reply) Result {
+	var r Result
+	status := func(reply capture.Reply) string {
+		if reply.Status == 0 {
+			return "no reply"
+		}
+		return strconv.Itoa(reply.Status)
+	}
+	r.text("status", status(a), status(b))
+	r.pairs("header", headerPairs(a.Headers.Without("Date")), headerPairs(b.Headers.Without("Date")))
+	r.bodies(a.Headers, b.Headers, a.Body, b.Body)
+	return r
+}
+
+func (r *Result) add(path string, kind Kind, before, after string) {
+	if len(r.Changes) == MaxChanges {
+		r.More++
+		return
+	}
+	if kind == Changed {
+		before, after = fromDifference(before, after)
+	}
+	brief := func(s string) string { return strings.Clone(capture.Shorten(s, MaxValue)) }
+	r.Changes = append(r.Changes, Change{brief(path), kind, brief(before), brief(after)})
+}
+
+// fromDifference drops a long common start, so that what differs survives shortening.
+func fromDifference(a, b string) (string, string) {
+	const context = 40
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	if n < MaxValue/2 {
+		return a, b
+	}
+	return "…" + strings.ToValidUTF8(a[n-context:], ""), "…" + strings.ToValidUTF8(b[n-context:], "")
+}
+
+func (r *Result) text(path, a, b string) {
+	if a != b {
+		r.add(path, Changed, a, b)
+	}
+}
+
+// pairs are the values of each name, in order.
+type pairs map[string][]string
+
+func headerPairs(headers capture.Headers) pairs {
+	p := pairs{}
+	for _, h := range headers {
+		name := strings.ToLower(h.Name)
+		p[name] = append(p[name], h.Value)
+	}
+	return p
+}
+
+func formPairs(form []byte) pairs {
+	p := pairs{}
+	for f := range payload.Form(form) {
+		p[f.Name] = append(p[f.Name], f.Value)
+	}
+	return p
+}
+
+func (r *Result) pairs(prefix string, a, b pairs) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		path, before, after := prefix+"."+name, a[name], b[name]
+		for i := range max(len(before), len(after)) {
+			switch {
+			case i >= len(before):
+				r.add(path, Added, "", after[i])
+			case i >= len(after):
+				r.add(path, Removed, before[i], "")
+			case before[i] != after[i] && (prefix != "body" || !r.json(path, before[i], after[i])):
+				r.text(path, before[i], after[i])
+			}
+		}
+	}
+}
+
+func (r *Result) bodies(headersA, headersB capture.Headers, a, b []byte) {
+	if r.SameBody = bytes.Equal(a, b); r.SameBody {
+		return
+	}
+	if plain, err := payload.Decode(headersA, a); err == nil {
+		a = plain
+	}
+	if plain, err := payload.Decode(headersB, b); err == nil {
+		b = plain
+	}
+	textA, textB := string(a), string(b)
+	if textA == textB || r.json("body", textA, textB) {
+		return
+	}
+	if fieldsA, fieldsB := fields(headersA, a), fields(headersB, b); fieldsA != nil && fieldsB != nil {
+		r.pairs("body", fieldsA, fieldsB)
+		return
+	}
+	r.unstructured("body", textA, textB)
+}
+
+// fields returns the fields of a form, or nil for any other body.
+func fields(headers capture.Headers, body []byte) pairs {
+	if payload.IsForm(headers) && bytes.Count(body, []byte("&")) < maxMembers {
+		return formPairs(body)
+	}
+	if !payload.IsMultipart(headers) {
+		return nil
+	}
+	parts, err := payload.Multipart(headers, body)
+	if err != nil {
+		return nil
+	}
+	p := pairs{}
+	for _, part := range parts {
+		p[part.Name] = append(p[part.Name], describe(string(part.Body)))
+		if part.Filename != "" {
+			p[part.Name+".filename"] = append(p[part.Name+".filename"], part.Filename)
+		}
+	}
+	return p
+}
