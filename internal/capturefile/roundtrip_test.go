@@ -56,7 +56,9 @@ func read(t testing.TB, file string) []*capture.Record {
 }
 
 func differences(a, b any, more ...cmp.Option) string {
-	return cmp.Diff(a, b, append(more, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Addr{}))...)
+	bodies := cmp.Transformer("text", func(b []byte) string { return string(b) })
+	lists := cmp.FilterValues(func(a, _ any) bool { _, isBody := a.([]byte); return !isBody }, cmpopts.EquateEmpty())
+	return cmp.Diff(a, b, append(more, bodies, lists, cmpopts.EquateComparable(netip.Addr{}))...)
 }
 
 // A generator makes records out of the bytes that formats get wrong.
