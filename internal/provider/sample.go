@@ -25,7 +25,7 @@ import (
 // A sampleFile is assets/samples/NAME.toml. Its text holds ${name} for a
 // variable or a generator. A variable is looked up in the event, then in vars,
 // then in ids; what ids generate stays the same through a lifecycle. The
-// variables body, layout, method and target make the request.
+// variables body, ending, layout, method and target make the request.
 type sampleFile struct {
 	Lifecycles [][]string          `toml:"lifecycles"`
 	Headers    map[string]string   `toml:"headers"`
@@ -151,6 +151,8 @@ func (e *expander) request() capture.Request {
 	default:
 		err = json.Compact(&out, []byte(body))
 	}
+	ending, _ := e.variable("ending")
+	out.WriteString(ending)
 	e.err, req.Body = cmp.Or(e.err, err), out.Bytes()
 	req.Headers = capture.Headers{{Name: "Content-Type", Value: contentType}}
 	for _, name := range slices.Sorted(maps.Keys(e.file.Headers)) {
