@@ -36,7 +36,7 @@ func fromNgrok(v gjson.Result) (*capture.Record, error) {
 	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(reply)), nil)
 	if err != nil {
 		addReply(r, capture.Reply{Status: int(v.Get("response.status_code").Int()), Cut: true}, took)
-		return r, nil //nolint:nilerr // the status is known without the rest of the reply
+		return r, nil
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"runtime"
 	"strings"
 	"testing"
@@ -55,7 +56,7 @@ func TestEveryFormatAsPeopleSaveIt(t *testing.T) {
 	for name, file := range samples() {
 		clean := read(t, file)
 		req := clean[0].Request
-		if len(clean) != 1 || string(req.Body) != body || req.Method != "POST" || req.Target != "/h?x=%2F" || req.Host != "a.example" ||
+		if len(clean) != 1 || string(req.Body) != body || req.Method != http.MethodPost || req.Target != "/h?x=%2F" || req.Host != "a.example" ||
 			req.Headers[0] != (capture.Header{Name: "x-sig", Value: "a, b"}) || clean[0].Rebuilt || clean[0].Incomplete || clean[0].UID == "" ||
 			clean[0].Verdict != capture.Unchecked || clean[0].Foreign {
 			t.Errorf("%s: got %+v", name, clean[0])

@@ -23,8 +23,8 @@ const order = `{ "id": "evt_1", "amount": 1.0, "big": 12345678901234567890, "cre
   "description": "Paid by Ivan Petrov, ivan.petrov@mail.example, card 5555555555554444",
   "link": "https://a.example/?to=ivan.petrov%40mail.example" }`
 
-func redact(key, body string, pairs ...string) string {
-	return string(scrub.New(scrub.Options{Redact: true, Key: []byte(key)}).Record(record(body, pairs...)).Request.Body)
+func redact(key, body string) string {
+	return string(scrub.New(scrub.Options{Redact: true, Key: []byte(key)}).Record(record(body)).Request.Body)
 }
 
 func shape(s string) string {
