@@ -114,7 +114,9 @@ func (s *Scrubber) leaf(at place, text []byte, l leaf, inPerson bool) []edit {
 	f.isNumber = l.isNumber
 	key, _ := lastKeys(l.keys)
 	c := s.classOf(key)
-	dropped := c.secret || c.credential && !at.exact ||
+	// Slack repeats its verification token under a name that other providers give to carts and signatures.
+	isSlackToken := s.event.Provider == "slack" && key == "token"
+	dropped := c.secret || c.credential && !at.exact || isSlackToken ||
 		slices.ContainsFunc(s.fields, func(path []string) bool { return endsWith(l.keys, path) })
 	if c.secret && at.exact && bytes.Contains(value, []byte("_secret_")) {
 		dropped, f.kind = false, Handle // Stripe's client secret belongs to one payment, and is meant for a browser

@@ -113,6 +113,14 @@ func TestTokensInBodies(t *testing.T) {
 	}
 }
 
+func TestSlacksVerificationToken(t *testing.T) {
+	r := record("token=planted&team_id=T1")
+	r.Provider = "slack"
+	if got := scrub.New(scrub.Options{}).Record(r).Request.Body; string(got) != "token=REDACTED&team_id=T1" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAConfiguredSecretGoesInEverySpelling(t *testing.T) {
 	const secret = `Zq/9+пароль "x"&%41~planted`
 	escaped := strconv.QuoteToASCII(secret)
