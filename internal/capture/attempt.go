@@ -103,3 +103,24 @@ func (a *Attempt) Failure() string {
 	}
 	return "the app answered " + strconv.Itoa(a.Reply.Status)
 }
+
+// NextAction says what will happen to the capture next, or returns "" if nothing will.
+func (d *Delivery) NextAction(now time.Time) string {
+	when := "now"
+	if wait := d.NextAt.Sub(now); wait > 0 {
+		when = "in " + wait.Round(time.Second).String()
+	}
+	switch {
+	case d.State == Verifying:
+		return "check with the provider " + when
+	case d.State == Retrying && d.NextAt.IsZero():
+		return "deliver as soon as the app can be reached"
+	case d.State == Ready || d.State == Retrying:
+		return "deliver " + when
+	case d.State == Delivering:
+		return "wait for the app's reply"
+	case d.State == Dead:
+		return "none, until it is retried by hand"
+	}
+	return ""
+}

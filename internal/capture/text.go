@@ -3,6 +3,7 @@ package capture
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,6 +18,11 @@ func PrintableLines(s string) string {
 	return printable(strings.ReplaceAll(s, "\r\n", "\n"), "\n\t")
 }
 
+// Unsafe reports whether a terminal or a label would obey r rather than show it.
+func Unsafe(r rune) bool {
+	return unicode.IsControl(r) || r >= 0x600 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
 func printable(s, keep string) string {
 	var b strings.Builder
 	copied := 0
@@ -26,8 +32,7 @@ func printable(s, keep string) string {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		unsafe := unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-		if broken := r == utf8.RuneError && size == 1; broken || unsafe && !strings.ContainsRune(keep, r) {
+		if broken := r == utf8.RuneError && size == 1; broken || Unsafe(r) && !strings.ContainsRune(keep, r) {
 			b.WriteString(s[copied:i])
 			if size == 1 {
 				fmt.Fprintf(&b, `\x%02x`, s[i])
@@ -74,4 +79,17 @@ func ByteSize(n int64) string {
 		size /= 1024
 	}
 	return fmt.Sprintf("%.1f %ciB", size, "KMGT"[unit])
+}
+
+// Elapsed writes a duration for people: "0.4 ms", "12 ms", "1.3 s", "2m5s".
+func Elapsed(d time.Duration) string {
+	switch {
+	case d < 10*time.Millisecond:
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return d.Round(time.Second).String()
 }

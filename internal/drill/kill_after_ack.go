@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/process"
 )
@@ -28,7 +29,7 @@ func killAfterAck(t *trial) {
 		e := t.event("the event of round %d", round+1)
 		req := t.next(e)
 		var err error
-		d := t.transmit(e, sending{Call: forward.Call{Request: &req, Replied: func() {
+		d := t.transmit(e, sending{Call: forward.Call{Request: &req, Replied: func(capture.Reply) {
 			err = t.signal(process.RoleHandler, "killed, as its reply arrived,", t.processes.Kill)
 		}}})
 		t.must(err, "kill the handler")

@@ -12,6 +12,7 @@ import (
 type Set struct {
 	mu     sync.Mutex
 	armed  []*armed
+	spent  []*armed // the latest that were used up
 	lastID int
 }
 
@@ -52,8 +53,18 @@ func (a *armed) describe() Armed {
 func (s *Set) List() []Armed {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var list []Armed
-	for _, a := range s.armed {
+	return describe(s.armed)
+}
+
+// History is List, after the faults that have been used up.
+func (s *Set) History() []Armed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return describe(slices.Concat(s.spent, s.armed))
+}
+
+func describe(faults []*armed) (list []Armed) {
+	for _, a := range faults {
 		list = append(list, a.describe())
 	}
 	return list
@@ -104,6 +115,7 @@ func (s *Set) Decide(c *capture.Capture, attempt func() int, possible func(Kind)
 		plan = append(plan, a.Fault)
 		if a.fired++; a.fired == a.Next {
 			s.armed = slices.DeleteFunc(s.armed, func(other *armed) bool { return other == a })
+			s.spent = append(s.spent[max(0, len(s.spent)-99):], a)
 		}
 	}
 	return plan

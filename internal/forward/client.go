@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -19,6 +20,9 @@ import (
 
 // DefaultTimeout is how long a call waits when it names no timeout.
 const DefaultTimeout = 30 * time.Second
+
+// Cancelled is the error of a call whose context ended before anything was sent.
+const Cancelled = "cancelled before sending"
 
 // Options say how a Client connects.
 type Options struct {
@@ -63,11 +67,12 @@ type Call struct {
 	Host     string // the Host header; "" means the URL's. The TLS name is always the URL's.
 	Request  *capture.Request
 	Timeout  time.Duration
-	Truncate bool // announce the whole body, send half of it and stop
+	Truncate bool  // announce the whole body, send half of it and stop
+	Link     *Link // a connection to use, from Connect; Send takes it over
 
-	BeforeSend func() // connected, nothing written
-	Sent       func() // the last byte is written
-	Replied    func() // the reply is read
+	BeforeSend func()              // connected, nothing written
+	Sent       func()              // the last byte is written
+	Replied    func(capture.Reply) // the reply is read
 }
 
 // Send makes the call. A failure is a result, not an error.
@@ -77,7 +82,7 @@ func (c *Client) Send(ctx context.Context, call Call) capture.Exchange {
 	x.Outcome, x.Error = c.send(ctx, &call, &x)
 	x.Took = time.Since(x.StartedAt)
 	if x.Outcome == capture.Replied && call.Replied != nil {
-		call.Replied()
+		call.Replied(x.Reply)
 	}
 	return x
 }
@@ -92,7 +97,10 @@ func (c *Client) send(ctx context.Context, call *Call, x *capture.Exchange) (cap
 	if err != nil {
 		return capture.NotSent, err.Error()
 	}
-	conn := c.pool.take(origin)
+	conn := call.Link.take()
+	if conn == nil {
+		conn = c.pool.take(origin)
+	}
 	if conn == nil {
 		conn, err = c.dial(ctx, target, call.Timeout)
 	}
@@ -101,7 +109,7 @@ func (c *Client) send(ctx context.Context, call *Call, x *capture.Exchange) (cap
 		if err == nil {
 			_ = conn.Close()
 		}
-		return capture.NotSent, "cancelled before sending"
+		return capture.NotSent, Cancelled
 	}
 	if err != nil {
 		return capture.Unreachable, err.Error()
@@ -133,12 +141,38 @@ func (c *Client) send(ctx context.Context, call *Call, x *capture.Exchange) (cap
 	}
 }
 
-// Reach connects to the target and hangs up without sending anything.
-func (c *Client) Reach(ctx context.Context, t Target) error {
+// A Link is a connection on which nothing has been sent. It lets a caller learn
+// that the app is back without making an attempt.
+type Link struct{ conn atomic.Pointer[conn] }
+
+// Connect opens a Link to the target.
+func (c *Client) Connect(ctx context.Context, t Target) (*Link, error) {
 	conn, err := c.dial(ctx, t, connectTimeout)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_ = conn.Close()
-	return nil
+	link := new(Link)
+	link.conn.Store(conn)
+	return link, nil
+}
+
+func (l *Link) take() *conn {
+	if l == nil {
+		return nil
+	}
+	return l.conn.Swap(nil)
+}
+
+// Close hangs up, unless a call has taken the link over. A nil Link may be closed.
+func (l *Link) Close() {
+	if conn := l.take(); conn != nil {
+		_ = conn.Close()
+	}
+}
+
+// Reach connects to the target and hangs up without sending anything.
+func (c *Client) Reach(ctx context.Context, t Target) error {
+	link, err := c.Connect(ctx, t)
+	link.Close()
+	return err
 }

@@ -175,3 +175,9 @@ func climbs(path string) bool {
 	}
 	return false
 }
+
+// Unspecified reports whether the target is 0.0.0.0 or [::], which as a place to listen means every interface.
+func (t Target) Unspecified() bool {
+	ip, err := netip.ParseAddr(t.hostname)
+	return err == nil && ip.IsUnspecified()
+}

@@ -22,6 +22,7 @@ type Move struct {
 	Failures int
 	NextAt   time.Time
 	Error    string // "" keeps the last one
+	Answered int    // with Finish: the status that the sender got in place of the app's reply
 }
 
 // Begin records attempts that are about to be made and gives them IDs. If
@@ -95,6 +96,11 @@ func (w *Writer) finish(s Sending) error {
 func (w *Writer) noteResult(a *capture.Attempt, move *Move) error {
 	if move == nil {
 		return w.exec(`UPDATE deliveries SET status = ?, took = ?, error = ? WHERE id = ?`, int64(a.Reply.Status), int64(a.Took), a.Failure(), a.CaptureID)
+	}
+	if move.Answered != 0 {
+		if err := w.exec(`UPDATE captures SET answered = ? WHERE id = ?`, move.Answered, a.CaptureID); err != nil {
+			return err
+		}
 	}
 	return w.exec(`UPDATE deliveries SET status = ?, took = ?, error = ?, state = ?, failures = ?, next_at = ? WHERE id = ?`,
 		int64(a.Reply.Status), int64(a.Took), cmp.Or(move.Error, a.Failure()), string(move.State), int64(move.Failures), nanos(move.NextAt), a.CaptureID)

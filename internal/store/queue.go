@@ -63,17 +63,17 @@ const (
 func (w *Writer) Claim(s *capture.Summary, once bool, attempts ...*capture.Attempt) (claim Claim, err error) {
 	err = w.write(func() error {
 		claim = Gone
-		if once && s.EventID != "" {
-			twin, state, err := w.twin(s)
+		if once {
+			others, err := w.arrivals(s)
 			switch {
 			case err != nil:
 				return err
-			case state == capture.Delivered:
+			case others.Delivered != 0:
 				claim = Redundant
 				return cmp.Or(w.move(s.ID, Move{State: capture.Received}), w.insertMarks(s.ID, []capture.Mark{{
-					At: time.Now(), Kind: capture.MarkDelivery, Text: "not forwarded: this event was delivered as capture " + idText(twin),
+					At: time.Now(), Kind: capture.MarkDelivery, Text: "not forwarded: this event was delivered as capture " + idText(others.Delivered),
 				}}))
-			case state == capture.Delivering:
+			case others.Delivering:
 				return w.move(s.ID, Move{State: s.State, Failures: s.Failures, NextAt: time.Now().Add(time.Second)})
 			}
 		}
@@ -90,18 +90,44 @@ func (w *Writer) Claim(s *capture.Summary, once bool, attempts ...*capture.Attem
 	return claim, err
 }
 
-// twin returns another capture of the same event that is delivered, or else one
-// being delivered. What was imported was delivered elsewhere and does not count.
-func (w *Writer) twin(s *capture.Summary) (id int64, state capture.State, err error) {
+// Arrivals describes the other accepted captures of an event at an endpoint.
+// What was imported arrived elsewhere and does not count.
+type Arrivals struct {
+	Count      int
+	Owed       bool  // one is delivered, or waits to be
+	Delivered  int64 // the id of one that is delivered, or 0
+	Delivering bool
+}
+
+// Arrivals looks at every capture committed so far.
+func (w *Writer) Arrivals(s *capture.Summary) (a Arrivals, err error) {
+	err = w.write(func() error {
+		a, err = w.arrivals(s)
+		return err
+	})
+	return a, err
+}
+
+func (w *Writer) arrivals(s *capture.Summary) (a Arrivals, err error) {
+	if s.EventID == "" {
+		return a, nil
+	}
 	ids, err := w.sameEvent(s.EventID, math.MaxInt32)
 	if err != nil {
-		return 0, "", err
+		return a, err
 	}
-	err = w.each(`SELECT c.id, d.state FROM captures c JOIN deliveries d USING (id)
-		WHERE `+inList+` AND c.id <> ? AND c.endpoint = ? AND c.provider = ? AND c.event_id = ?
-		AND d.state IN ('delivered', 'delivering') AND c.id NOT IN (SELECT id FROM imports) ORDER BY d.state LIMIT 1`,
-		[]any{idList(ids), s.ID, s.Endpoint, s.Provider, s.EventID}, []any{&id, &state}, nil)
-	return id, state, err
+	err = w.summaries(inList+` AND i.id IS NULL`, []any{idList(ids)}, func(other *capture.Summary) {
+		if other.ID == s.ID || other.Refused || other.Endpoint != s.Endpoint || other.Provider != s.Provider || other.EventID != s.EventID {
+			return
+		}
+		a.Count++
+		a.Owed = a.Owed || other.State == capture.Delivered || other.State.Waiting()
+		a.Delivering = a.Delivering || other.State == capture.Delivering
+		if other.State == capture.Delivered {
+			a.Delivered = other.ID
+		}
+	})
+	return a, err
 }
 
 // Move changes a capture's place in the queue without an attempt.

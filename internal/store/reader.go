@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -25,7 +27,7 @@ func OpenReader(path string) (*Reader, error) {
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, ErrNotReady
 	}
-	db, err := sql.Open("sqlite", dataSource(path, "ro", "cache_size(-1024)"))
+	db, err := openFile(path, "ro", "cache_size(-1024)")
 	if err != nil {
 		return nil, err
 	}
@@ -184,4 +186,32 @@ func (r *Reader) Record(s capture.Summary) (*capture.Record, error) {
 		record.Marks = append(record.Marks, mark)
 	})
 	return record, explain(cmp.Or(err, marksErr))
+}
+
+// Summaries returns, by id, those of these captures that exist.
+func (r *Reader) Summaries(ids []int64) (found []capture.Summary, err error) {
+	err = r.summaries(inList, []any{idList(ids)}, func(s *capture.Summary) { found = append(found, *s) })
+	return found, explain(err)
+}
+
+// Captures yields captures in the order of ids, passing over any that no longer exist.
+func (r *Reader) Captures(ids []int64) iter.Seq2[*capture.Capture, error] {
+	return func(yield func(*capture.Capture, error) bool) {
+		for chunk := range slices.Chunk(ids, 128) {
+			summaries, err := r.Summaries(chunk)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, id := range chunk {
+				i, found := slices.BinarySearchFunc(summaries, id, func(s capture.Summary, id int64) int { return cmp.Compare(s.ID, id) })
+				if !found {
+					continue
+				}
+				if c, err := r.Load(summaries[i]); !errors.Is(err, ErrNotFound) && !yield(c, err) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -11,12 +11,12 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"path/filepath"
-	"strings"
 	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/hookdrill/hookdrill/internal/sqlitefile"
 )
 
 //go:embed migrations/*.sql
@@ -33,9 +33,8 @@ var (
 	ErrNotReady = errors.New("the database has not been set up by this version yet")
 )
 
-func dataSource(path, mode string, pragmas ...string) string {
-	query := url.Values{"mode": {mode}, "_pragma": append(pragmas, "busy_timeout(5000)")}
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}).String()
+func openFile(path, mode string, pragmas ...string) (*sql.DB, error) {
+	return sqlitefile.Open(path, url.Values{"mode": {mode}, "_pragma": append(pragmas, "busy_timeout(5000)")}.Encode())
 }
 
 // A handle is a connection or a pool of them.

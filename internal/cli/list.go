@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookdrill/hookdrill/internal/engine"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var last int
+	cmd := &cobra.Command{
+		Use:   "list [QUERY]",
+		Short: "List the captures that match a query, oldest first",
+		Example: `  hookdrill list
+  hookdrill list provider:stripe 'type:invoice.*' since:2h
+  hookdrill list --last 20 --json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.list(cmd, strings.Join(args, " "), last)
+		},
+	}
+	cmd.Flags().IntVarP(&last, "last", "n", 0, "only the newest `N` matches")
+	return cmd
+}
+
+func (a *app) list(cmd *cobra.Command, query string, last int) error {
+	archive, err := a.session.Archive(cmd.Context())
+	if err != nil {
+		return err
+	}
+	var page engine.Page
+	if last > 0 {
+		newest, err := archive.List(cmd.Context(), query, engine.Page{Newest: true, Limit: last})
+		if err != nil {
+			return err
+		}
+		if slices.Reverse(newest); len(newest) > 0 {
+			page = engine.Page{After: newest[0].ID - 1, Limit: last}
+		}
+	}
+	found := 0
+	for s, err := range archive.Find(cmd.Context(), query, page) {
+		if err != nil {
+			return err
+		}
+		if found++; found == 1 && !a.json {
+			a.printSummaryHeading()
+		}
+		if a.printSummary(&s); found <= 20 {
+			a.flush() // a long search shows its first hits as it finds them
+		}
+	}
+	switch {
+	case found > 0 || a.json:
+	case query == "":
+		a.say("No captures yet. Start `hookdrill listen`, then try `hookdrill send stripe`.")
+	default:
+		a.say("No capture matches.")
+	}
+	return nil
+}

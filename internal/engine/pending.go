@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/metrics"
+	"github.com/hookdrill/hookdrill/internal/providerapi"
+	"github.com/hookdrill/hookdrill/internal/store"
+)
+
+// maxChecks is about an hour of tries. The capture is then a dead letter, still pending.
+const maxChecks = 20
+
+// verifyPending ends the checks that need the provider's API or certificate.
+func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
+	e.workOff(ctx, ep, ep.pending, []capture.State{capture.Verifying}, func(id int64) (bool, error) {
+		c, err := e.archive.reader.Capture(id)
+		if err != nil {
+			return false, err
+		}
+		checkErr := e.conclude(ctx, ep, c)
+		switch {
+		case ctx.Err() != nil:
+			return false, nil
+		case checkErr != nil:
+			err = e.postponeCheck(c, checkErr)
+		default:
+			err = e.release(ep, c)
+		}
+		e.logStage("verify", &c.Summary, c.Verdict != capture.Valid)
+		e.watchers.captured(&c.Summary)
+		return true, err
+	})
+}
+
+// conclude gives a capture its final verdict, asking the provider if need be.
+// An error means that it could not be checked now.
+func (e *Engine) conclude(ctx context.Context, ep *endpoint, c *capture.Capture) error {
+	in := e.input(ep, c)
+	result := e.examine(ep, c, in)
+	if c.Verdict == capture.Pending && result.CertificateURL != "" {
+		if err := e.certificates.Fetch(ctx, result.CertificateURL); err != nil {
+			return err
+		}
+		result = e.examine(ep, c, in)
+	}
+	if ep.problem != nil && c.Verdict == capture.Unchecked {
+		return ep.problem
+	}
+	if c.Verdict != capture.Pending {
+		return nil
+	}
+	// With several shops' credentials, the object need be known to only one.
+	var failures error
+	check := c.Check
+	for _, s := range ep.secrets {
+		if in.Secrets = []capture.Secret{s}; !result.Provider.Examine(in).Recheck {
+			continue // not a shop's, so it is never sent to the API
+		}
+		answer, err := providerapi.Recheck(ctx, ep.APIURL, s.Value, &c.Request)
+		if err == nil && answer.Verdict == capture.Valid {
+			c.Check, c.Secret = answer, s.Label
+			return nil
+		}
+		if failures = errors.Join(failures, err); err == nil {
+			check = answer
+		}
+	}
+	if failures == nil && check.Verdict == capture.Pending {
+		failures = errors.New(check.Reason)
+	}
+	if failures == nil {
+		c.Check = check
+	}
+	return failures
+}
+
+func (e *Engine) postponeCheck(c *capture.Capture, cause error) error {
+	move := store.Move{State: capture.Verifying, Failures: c.Failures + 1, Error: "could not be checked: " + cause.Error()}
+	if move.Failures >= maxChecks {
+		move.State, move.Error = capture.Dead, fmt.Sprintf("could not be checked in %d tries: %v", maxChecks, cause)
+	} else {
+		move.NextAt = time.Now().Add(backOff(move.Failures))
+	}
+	c.State, c.NextAt, c.LastError, c.Verdict = move.State, move.NextAt, move.Error, capture.Pending
+	return e.writer.Move(c.ID, move)
+}
+
+// release stores a final verdict, and queues the capture if that lets it pass.
+func (e *Engine) release(ep *endpoint, c *capture.Capture) error {
+	c.State, c.Refused, c.LastError = capture.Received, ep.refuses(c.Verdict), ""
+	if c.Refused {
+		e.metrics.Failed(ep.Name, metrics.StageVerify)
+	} else if ep.client != nil {
+		c.State = capture.Ready
+	}
+	err := e.writer.Revise(store.Revision{Summary: &c.Summary, Move: &store.Move{State: c.State}})
+	ep.queued.ring()
+	return err
+}

@@ -1,0 +1,337 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/fault"
+	"github.com/hookdrill/hookdrill/internal/provider"
+	"github.com/hookdrill/hookdrill/internal/store"
+)
+
+// An attempt is on disk before it is made. While the app answers within quick,
+// a sync for each would be most of the work, so they are begun in batches.
+const (
+	quick      = 5 * time.Millisecond
+	batchCount = 64
+	batchBytes = 4 << 20
+)
+
+// A run is one replay: a reader prepares trips, senders make them, and a
+// recorder stores and reports the results.
+type run struct {
+	engine *Engine
+	Sending
+	kind     string
+	aim      *aim
+	edit     Edit
+	provider *provider.Provider // for every capture, if not nil
+	bulk     bool
+	faults   fault.Set
+	progress func(Replayed)
+
+	isQuick atomic.Bool
+	results chan *leg
+	summary ReplaySummary
+}
+
+// A leg is one capture's turn in a run.
+type leg struct {
+	Replayed
+	trip  *trip // nil when it is left out
+	due   time.Time
+	begun bool
+}
+
+func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummary, error) {
+	group, live := errgroup.WithContext(ctx)
+	legs := make(chan *leg, batchCount/2)
+	r.results = make(chan *leg, batchCount)
+	group.Go(func() error {
+		defer close(legs)
+		return r.read(live, captures, count, legs)
+	})
+	var senders sync.WaitGroup
+	for range max(r.Concurrency, 1) {
+		senders.Add(1)
+		group.Go(func() error {
+			defer senders.Done()
+			return r.sendAll(live, legs)
+		})
+	}
+	group.Go(r.record)
+	senders.Wait()
+	var unsent []*leg
+	for l := range legs {
+		unsent = append(unsent, l)
+	}
+	close(r.results)
+	err := cmp.Or(group.Wait(), r.withdraw(unsent...))
+	r.summary.Cancelled = ctx.Err() != nil
+	r.summary.Faults = r.faults.History()
+	r.engine.log.Info(r.kind, "who", r.Who, "why", r.Why, "sent", r.summary.Sent, "failed", r.summary.Failed, "left_out", r.summary.LeftOut)
+	return r.summary, err
+}
+
+func (r *run) read(ctx context.Context, captures source, count int, legs chan<- *leg) error {
+	var batch []*leg
+	var size int
+	flush := func() error {
+		err := r.begin(batch)
+		for i := 0; i < len(batch) && err == nil; i++ {
+			select {
+			case legs <- batch[i]:
+			case <-ctx.Done():
+				return r.withdraw(batch[i:]...)
+			}
+		}
+		batch, size = nil, 0
+		return err
+	}
+	for range max(r.Times, 1) {
+		var start, first time.Time
+		position := 0
+		for c, err := range captures {
+			if err != nil || ctx.Err() != nil {
+				return err
+			}
+			l, err := r.newLeg(c)
+			if err != nil {
+				return err
+			}
+			if position++; position == 1 {
+				start, first = time.Now(), c.ReceivedAt
+			}
+			l.Position, l.Total = position, count*max(r.Times, 1)
+			if r.Speed > 0 {
+				l.due = start.Add(time.Duration(float64(c.ReceivedAt.Sub(first)) / r.Speed))
+			}
+			batch, size = append(batch, l), size+len(c.Request.Body)
+			if len(batch) >= batchCount || size >= batchBytes || !r.isQuick.Load() {
+				large := size >= batchBytes
+				if err := flush(); err != nil {
+					return err
+				}
+				for (large || r.Speed > 0) && len(legs) > 0 && sleep(ctx, time.Millisecond) { //nolint:revive // keeps large bodies from piling up
+				}
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // a cancelled run is a result
+	}
+	return flush()
+}
+
+func (r *run) newLeg(c *capture.Capture) (l *leg, err error) {
+	p := cmp.Or(r.provider, r.engine.providerOf(&c.Summary))
+	l = &leg{Replayed: Replayed{CaptureID: c.ID, Event: c.Event, Final: true, LeftOut: leftOut(c, p, r.bulk)}}
+	if l.LeftOut != "" {
+		return l, nil
+	}
+	if l.trip, l.Warning, err = r.engine.tripTo(r.aim, c, p); err != nil {
+		return nil, err
+	}
+	t := l.trip
+	if _, err := t.urlFor(c.Request.Target); err != nil {
+		l.trip, l.LeftOut = nil, err.Error()
+		return l, nil //nolint:nilerr // reported as the reason
+	}
+	t.template = capture.Attempt{Kind: r.kind, Who: r.Who, Why: r.Why}
+	if t.request, t.template.Changes, err = r.edit.apply(c.Request); err != nil {
+		return nil, err
+	}
+	if (len(r.edit.Set) > 0 || r.edit.ReplaceBody || c.Altered || c.Rebuilt) && p != nil && p.Signs() && !t.resign {
+		l.Warning = "its bytes are not the ones that were signed; give the secret to sign it afresh"
+	}
+	if r.AsProvider && p != nil {
+		t.timeout = cmp.Or(r.aim.Timeout, p.Timeout(), t.timeout)
+	}
+	r.plan(t, 1)
+	return l, nil
+}
+
+// plan adds the owner's armed faults, unless the request will meet them on arriving here.
+func (r *run) plan(t *trip, attempt int) {
+	number := func() int { return attempt }
+	plan := r.faults.Decide(t.capture, number, t.allows)
+	if !r.aim.own && plan.Stopped() == nil {
+		plan = append(plan, r.engine.faults.Decide(t.capture, number, t.allows)...)
+	}
+	t.prepare(plan)
+}
+
+// begin records a batch as begun; a single leg is left to its sender.
+func (r *run) begin(batch []*leg) error {
+	if len(batch) < 2 {
+		return nil
+	}
+	for _, l := range batch {
+		l.begun = true
+	}
+	return r.store(r.engine.writer.Begin, batch)
+}
+
+func (r *run) withdraw(legs ...*leg) error {
+	var begun []*leg
+	for _, l := range legs {
+		if l != nil && l.begun {
+			begun = append(begun, l)
+		}
+	}
+	return r.store(r.engine.writer.Withdraw, begun)
+}
+
+func (r *run) store(write func(...*capture.Attempt) error, legs []*leg) error {
+	var attempts []*capture.Attempt
+	for _, l := range legs {
+		if l.trip != nil && l.CaptureID != 0 {
+			attempts = append(attempts, l.trip.attemptPointers()...)
+		}
+	}
+	if len(attempts) == 0 {
+		return nil
+	}
+	defer r.engine.watchers.changed()
+	return write(attempts...)
+}
+
+func (r *run) sendAll(ctx context.Context, legs <-chan *leg) error {
+	var held *leg
+	for l := range legs {
+		if !l.due.IsZero() {
+			sleep(ctx, time.Until(l.due))
+		}
+		if ctx.Err() != nil {
+			return r.withdraw(l, held)
+		}
+		if l.trip != nil && held == nil && l.trip.plan.Find(fault.Reorder) != nil {
+			held = l
+			continue
+		}
+		if err := r.send(ctx, l); err != nil {
+			return err
+		}
+		if held != nil && l.trip != nil {
+			held.trip.mark(capture.MarkFault, "reorder fired: a later request went first")
+			if err := r.send(ctx, held); err != nil {
+				return err
+			}
+			held = nil
+		}
+	}
+	if held == nil || ctx.Err() != nil {
+		return r.withdraw(held)
+	}
+	held.trip.mark(capture.MarkFault, "reorder did not fire: no later request came")
+	return r.send(ctx, held)
+}
+
+// send makes a leg's trip, and as the provider would its retries.
+func (r *run) send(ctx context.Context, l *leg) error {
+	for attempt := 1; l.trip != nil; attempt++ {
+		t := l.trip
+		if !l.begun {
+			if err := r.store(r.engine.writer.Begin, []*leg{l}); err != nil {
+				return err
+			}
+		}
+		r.engine.teachStandIn(l.Provider, &t.request)
+		r.engine.travel(ctx, t)
+		for i := range t.attempts {
+			t.attempts[i].Number = attempt
+		}
+		a := &t.attempts[0]
+		r.isQuick.Store(a.Took < quick && len(t.plan) == 0 && r.Speed == 0 && !r.AsProvider)
+		if !r.AsProvider || t.provider == nil || a.Failure() == "" || ctx.Err() != nil {
+			break
+		}
+		request, wait, again := t.provider.Retry(t.request, attempt, asSenderSaw(t))
+		if !again {
+			break
+		}
+		next, retry := *l, *t
+		l.Final, l.RetryIn = false, wait
+		r.results <- l
+		if !sleep(ctx, compress(wait)) {
+			return nil
+		}
+		retry.request, retry.marks = request, nil
+		r.plan(&retry, attempt+1)
+		next.trip, next.begun, next.Warning = &retry, false, ""
+		l = &next
+	}
+	r.results <- l
+	return nil
+}
+
+// asSenderSaw returns the first attempt's exchange as the faults left it for the provider.
+func asSenderSaw(t *trip) capture.Exchange {
+	x := t.attempts[0].Exchange
+	if f := t.plan.Stopped(); f != nil && f.Kind == fault.Status {
+		x.Outcome, x.Reply = capture.Replied, capture.Reply{Status: f.Number}
+	} else if f != nil || t.attempts[0].Dropped {
+		x.Outcome, x.Reply = capture.TimedOut, capture.Reply{}
+	}
+	return x
+}
+
+// compress keeps a schedule's order and shape: 5 s becomes 0.13 s, a minute 0.3 s, an hour 0.6 s and a day 0.8 s.
+func compress(wait time.Duration) time.Duration {
+	return time.Duration(math.Log2(1+wait.Seconds()) * float64(50*time.Millisecond))
+}
+
+// record stores results in batches. After a failure it still takes them, so that no sender is left waiting.
+func (r *run) record() (err error) {
+	for l := range r.results {
+		batch := []*leg{l}
+		if r.isQuick.Load() && len(r.results) < batchCount/2 && r.summary.Attempts > batchCount {
+			time.Sleep(time.Millisecond) // lets a fast run share the commit
+		}
+		for len(r.results) > 0 && len(batch) < batchCount {
+			batch = append(batch, <-r.results)
+		}
+		var sendings []store.Sending
+		for _, l := range batch {
+			if l.trip != nil && l.CaptureID != 0 {
+				sendings = append(sendings, l.trip.sendings()...)
+			}
+		}
+		if len(sendings) > 0 {
+			err = cmp.Or(err, r.engine.writer.Finish(nil, sendings...))
+			r.engine.watchers.changed()
+		}
+		for _, l := range batch {
+			r.count(l)
+		}
+	}
+	return err
+}
+
+func (r *run) count(l *leg) {
+	s := &r.summary
+	switch {
+	case l.trip == nil:
+		s.LeftOut++
+	case !l.Final:
+	case l.trip.attempts[0].Failure() == "":
+		s.Sent, s.Acknowledged = s.Sent+1, s.Acknowledged+1
+	default:
+		s.Sent, s.Failed = s.Sent+1, s.Failed+1
+	}
+	if l.Done = s.Sent + s.LeftOut; l.trip == nil {
+		r.progress(l.Replayed)
+		return
+	}
+	for _, l.Attempt = range l.trip.attempts {
+		s.Attempts++
+		r.progress(l.Replayed)
+	}
+}

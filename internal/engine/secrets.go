@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/config"
+	"github.com/hookdrill/hookdrill/internal/query"
+	"github.com/hookdrill/hookdrill/internal/secret"
+)
+
+// A SecretRequest names a secret of an endpoint.
+type SecretRequest struct {
+	Endpoint string
+	Label    string // when saving, "" picks one
+	Value    string
+}
+
+// SavedSecret says what saving a secret did.
+type SavedSecret struct {
+	secret.Entry
+	Rechecked
+}
+
+// SaveSecret adds a secret to an endpoint, beside those that it has, and checks
+// its earlier captures again.
+func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved SavedSecret, err error) {
+	if strings.TrimSpace(req.Value) == "" {
+		return saved, errors.New("the secret is empty")
+	}
+	if _, err := e.currentRoutes(); err != nil {
+		return saved, err
+	}
+	err = e.reconfigure(func(s *setup) error {
+		if s.flags != nil {
+			return errors.New("the running `hookdrill listen` takes its secret from --secret-env; restart it without endpoint flags to use saved ones")
+		}
+		if !slices.ContainsFunc(s.endpoints(), func(d config.Endpoint) bool { return d.Name == req.Endpoint }) {
+			return errNoEndpoint(req.Endpoint)
+		}
+		entries, err := e.archive.secrets.Entries()
+		for n := 1; req.Label == ""; n++ {
+			label := fmt.Sprintf("secret %d", n)
+			if !slices.ContainsFunc(entries, func(old secret.Entry) bool { return old.Owner == req.Endpoint && old.Label == label }) {
+				req.Label = label
+			}
+		}
+		if err == nil {
+			saved.Entry, err = e.archive.secrets.Save(req.Endpoint, capture.Secret{Label: req.Label, Value: req.Value})
+		}
+		return err
+	})
+	if err != nil {
+		return saved, err
+	}
+	saved.Rechecked, err = e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid endpoint:" + query.Quote(req.Endpoint)}})
+	return saved, err
+}
+
+// DeleteSecret forgets a saved secret. Verdicts that it gave stay.
+func (e *Engine) DeleteSecret(_ context.Context, req SecretRequest) (None, error) {
+	if req.Label == "" {
+		return None{}, errors.New("name the secret by its label")
+	}
+	return None{}, e.reconfigure(func(*setup) error { return e.archive.secrets.Delete(req.Endpoint, req.Label) })
+}
+
+// SavedSecrets describes the saved secrets without giving them away.
+func (a *Archive) SavedSecrets() ([]secret.Entry, error) { return a.secrets.Entries() }
+
+// Endpoints returns the endpoints of the latest run that listened, or the saved
+// ones if there has been none, followed by any saved ones of other names. It is
+// how a reader knows which secrets and settings a capture arrived under.
+func (a *Archive) Endpoints() ([]config.Endpoint, error) {
+	s, err := a.Settings()
+	all := s.LastRun
+	for _, d := range (&setup{settings: s}).endpoints() {
+		if !slices.ContainsFunc(all, func(other config.Endpoint) bool { return other.Name == d.Name }) {
+			all = append(all, d)
+		}
+	}
+	return all, err
+}
+
+// Secrets returns every secret that this process can read: the saved ones,
+// tunnel tokens included, and those in variables that an endpoint names. The
+// owner may know more, from its own environment; see Engine.KnownSecrets.
+func (a *Archive) Secrets() ([]capture.Secret, error) {
+	all, err := a.secrets.Get("")
+	endpoints, endpointsErr := a.Endpoints()
+	for _, d := range endpoints {
+		secrets, _ := a.endpointSecrets(d, false) // an unset variable is simply not known here
+		all = append(all, secrets...)
+	}
+	return all, errors.Join(err, endpointsErr)
+}
+
+// KnownSecrets returns every secret that the owner has, so that an export can
+// remove them and an explanation can try them.
+func (e *Engine) KnownSecrets(context.Context, None) ([]capture.Secret, error) {
+	all, err := e.archive.Secrets()
+	if w := e.way.Load(); w != nil && w.spec.Token != "" {
+		all = append(all, capture.Secret{Label: w.spec.Name() + " token", Value: w.spec.Token})
+	}
+	return all, err
+}

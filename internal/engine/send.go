@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/provider"
+)
+
+// A SendRequest makes a sample event and sends it as its provider would.
+type SendRequest struct {
+	Provider string // "" is the endpoint's, or else Stripe
+	Event    string // "" is the provider's most common one
+	Endpoint string // with no To: which of this engine's own endpoints gets it; "" picks one
+
+	// With no To, the sample goes to this engine's listener, signed with the
+	// endpoint's secret, and is verified and forwarded like any other request.
+	Destination
+	Edit
+	Sending
+}
+
+// sampleSecret signs when no secret is given, so that the sample still has its
+// provider's shape. It is valid Base64 and hex, for the schemes that decode theirs.
+const sampleSecret = "00000000000000000000000000000000"
+
+// Send stores the sample as a capture, unless it arrives here anyway, so that
+// it can be looked at and replayed. Each of several times is the same event.
+func (e *Engine) Send(ctx context.Context, req SendRequest, progress func(Replayed)) (ReplaySummary, error) {
+	if req.To == "" {
+		if err := e.aimAtListener(&req); err != nil {
+			return ReplaySummary{}, err
+		}
+	}
+	p, err := e.catalog.Load().Get(cmp.Or(req.Provider, "stripe"))
+	if err != nil {
+		return ReplaySummary{}, err
+	}
+	guessed := req.Secret == "" && p.Signs() && p.NeedsSecret()
+	if req.Sign = true; guessed {
+		req.Secret = sampleSecret
+	}
+	run, err := e.newRun(req.Destination, req.Sending, capture.KindSend, func(r Replayed) {
+		if guessed && !r.Attempt.Acknowledged && r.Attempt.Outcome == capture.Replied {
+			r.Warning = "no secret was given, so it was signed with one that the app cannot know"
+		}
+		progress(r)
+	})
+	if err != nil {
+		return ReplaySummary{}, err
+	}
+	defer run.aim.close()
+	run.provider = p
+	c, err := e.sample(p, req, run.aim)
+	if err != nil {
+		return ReplaySummary{}, err
+	}
+	if c.Check = (capture.Check{Verdict: capture.Unchecked, Reason: "a sample made here, not a request from " + p.Name()}); !run.aim.own {
+		if err := e.writer.Add(c); err != nil {
+			return ReplaySummary{}, err
+		}
+	}
+	return run.run(ctx, func(yield func(*capture.Capture, error) bool) { yield(&c.Capture, nil) }, 1)
+}
+
+func (e *Engine) aimAtListener(req *SendRequest) error {
+	l := e.listening()
+	if l == nil {
+		return errNoTarget
+	}
+	endpoints := e.routes.Load().endpoints
+	i := slices.IndexFunc(endpoints, func(ep *endpoint) bool {
+		return ep.Name == req.Endpoint || req.Endpoint == "" && ep.Provider == req.Provider
+	})
+	if i < 0 && req.Endpoint != "" {
+		return errNoEndpoint(req.Endpoint)
+	}
+	ep := endpoints[max(i, 0)]
+	req.To, req.Provider = l.url()+ep.Path, cmp.Or(req.Provider, ep.Provider)
+	if req.Params == nil {
+		req.Params = ep.Params
+	}
+	if req.Secret == "" && len(ep.secrets) > 0 {
+		req.Secret = ep.secrets[0].Value
+	}
+	return nil
+}
+
+// sample returns the event as it will be sent, but for the time in its signature.
+func (e *Engine) sample(p *provider.Provider, req SendRequest, a *aim) (*capture.Record, error) {
+	c := new(capture.Record)
+	c.ReceivedAt, c.Via = time.Now(), capture.ViaSample
+	request, err := p.Sample(req.Event, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), c.ReceivedAt)
+	if err != nil {
+		return nil, err
+	}
+	if c.Request, _, err = req.Edit.apply(request); err != nil {
+		return nil, err
+	}
+	t, _, err := e.tripTo(a, &c.Capture, p)
+	if err != nil {
+		return nil, err
+	}
+	t.host = ""
+	call, _, err := t.call()
+	if err != nil {
+		return nil, err
+	}
+	scheme, rest, _ := strings.Cut(call.URL, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	path, _, _ := strings.Cut(rest[len(host):], "?")
+	// The target's own query is joined again at each sending, so only the sample's is kept.
+	c.Request = *call.Request
+	c.Request.Target = path + c.Request.Target[len(c.Request.Path()):]
+	c.Request.Host, c.Origin, c.Event = host, scheme+"://"+host, p.Identify(&c.Request)
+	c.Method, c.Target = c.Request.Method, c.Request.Target
+	return c, nil
+}

@@ -1,0 +1,50 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
+
+// The kinds of alert.
+const (
+	GrowingFailures = "growing-failures"
+	GrowingQueue    = "growing-queue"
+	OldCapture      = "old-capture"
+	ServerErrors    = "server-errors"
+)
+
+// An Alert is a condition that holds now.
+type Alert struct {
+	Kind string
+	Text string
+}
+
+// Thresholds say when to alert. A zero field means its default.
+type Thresholds struct {
+	Age        time.Duration // of the oldest waiting capture; 2 minutes
+	Percent5xx int           // of the last minute's replies; 20
+}
+
+// Alerts judges the last two minutes.
+func (r *Recorder) Alerts(now time.Time, q Queue, t Thresholds) []Alert {
+	const enough = 5 // fewer than this is a developer trying things, not a trend
+	minutes := r.History(now, 2*time.Minute, 2)
+	before, last := minutes[0], minutes[1]
+	var alerts []Alert
+	if last.Failures >= enough && last.Failures > before.Failures {
+		alerts = append(alerts, Alert{GrowingFailures, fmt.Sprintf("Failures are growing: %d in the last minute, %d in the one before.", last.Failures, before.Failures)})
+	}
+	if earlier := r.History(now, 20*time.Second, 2)[0].Waiting; q.Waiting >= 2*enough && q.Waiting > earlier {
+		alerts = append(alerts, Alert{GrowingQueue, fmt.Sprintf("The queue is growing: %s waiting.", capture.Count(q.Waiting, "capture"))})
+	}
+	if q.OldestAge >= cmp.Or(t.Age, 2*time.Minute) {
+		alerts = append(alerts, Alert{OldCapture, fmt.Sprintf("A capture has been waiting for %s.", q.OldestAge.Round(time.Second))})
+	}
+	if last.Replies >= enough && 100*last.ServerErrors > cmp.Or(t.Percent5xx, 20)*last.Replies {
+		alerts = append(alerts, Alert{ServerErrors, fmt.Sprintf("The app answered %d of %d requests with 5xx in the last minute.", last.ServerErrors, last.Replies)})
+	}
+	return alerts
+}
