@@ -92,8 +92,6 @@ func (a *app) add(key string, n int) int {
 	return a.counts[key]
 }
 
-func (a *app) store(h hook) { a.add("/stored/"+h.event, 1) }
-
 func (a *app) ship(h hook) { a.add("/effects/"+h.object, 1); a.add("/all", 1) }
 
 func (a *app) shipAfter(h hook, d time.Duration) { time.AfterFunc(d, func() { a.ship(h) }) }

@@ -31,8 +31,15 @@ func (t *trial) finish() {
 	t.announceFor(t, Progress{Stage: Done, Result: &result})
 }
 
-// readRecords asks the stored probe about each event as the script left it.
+// readRecords asks the probes about each event as the script left it.
 func (t *trial) readRecords() {
+	for _, e := range t.events {
+		if !e.aside && !e.counted {
+			if e.effects, e.counted = t.peek(t.effects, e); !e.counted {
+				break
+			}
+		}
+	}
 	t.result.Got.Record = unchecked + ": no working [drill.stored]"
 	if t.stored == nil {
 		return

@@ -1,9 +1,6 @@
 package drill
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +32,7 @@ func poison(t *trial) {
 			continue // this provider cannot sign such a body
 		}
 		sent = append(sent, t.forge(bad, req))
-		t.sleep(min(t.handling, t.holdTime())) // let it reach the worker first
+		t.sleep(t.handling) // let it reach the worker first
 
 		good := t.event("the good event after %s", bad.name)
 		if t.retry(good) != nil {
@@ -70,86 +67,4 @@ func (t *trial) casualties() string {
 		text.WriteString(", and " + spec.Name + " ended (" + t.status(spec.Name).Message + ")")
 	}
 	return text.String()
-}
-
-// poisons makes events that come from the provider and name a known type, but
-// that no app can work on. Most pass a handler's checks and fail only later.
-func (t *trial) poisons() (events []*event) {
-	add := func(name string, spoil func(*event) bool) {
-		e := t.event("%s", name)
-		if e.aside = true; spoil(e) {
-			t.api.learn(e.about.ObjectID, e.request)
-			events = append(events, e)
-		}
-	}
-	if len(t.settings.Poison) > 0 {
-		add("the file's poison", func(e *event) bool { t.edit(e, t.settings.Poison, ""); return true })
-	}
-	add("an object with members missing", func(e *event) bool {
-		return spoilObject(e, func(object map[string]any, name string) { delete(object, name) })
-	})
-	add("an object with members of the wrong type", func(e *event) bool {
-		return spoilObject(e, func(object map[string]any, name string) {
-			if _, isText := object[name].(string); isText {
-				object[name] = map[string]any{"unprocessable": []any{}}
-			} else {
-				object[name] = "unprocessable"
-			}
-		})
-	})
-	add("a body that is cut short", func(e *event) bool {
-		e.request.Body = e.request.Body[:len(e.request.Body)/2]
-		return true
-	})
-	return events
-}
-
-// spoilObject damages the JSON object that an event is about, sparing the
-// members that say which object and which event it is.
-func spoilObject(e *event, spoil func(object map[string]any, name string)) bool {
-	var body any
-	decoder := json.NewDecoder(bytes.NewReader(e.request.Body))
-	decoder.UseNumber()
-	if decoder.Decode(&body) != nil {
-		return false
-	}
-	object := holderOf(body, e.about.ObjectID)
-	for name, value := range object {
-		text := scalar(value)
-		if text == "" || text != e.about.ObjectID && text != e.about.EventID && !strings.Contains(e.about.EventType, text) {
-			spoil(object, name)
-		}
-	}
-	spoiled, err := json.Marshal(body)
-	if object == nil || err != nil {
-		return false
-	}
-	e.request.Body = spoiled
-	return true
-}
-
-// holderOf finds the outermost object that has id as a member's value.
-func holderOf(body any, id string) map[string]any {
-	for queue := []any{body}; len(queue) > 0 && id != ""; queue = queue[1:] {
-		switch node := queue[0].(type) {
-		case []any:
-			queue = append(queue, node...)
-		case map[string]any:
-			for _, name := range slices.Sorted(maps.Keys(node)) {
-				if scalar(node[name]) == id {
-					return node
-				}
-				queue = append(queue, node[name])
-			}
-		}
-	}
-	return nil
-}
-
-func scalar(value any) string {
-	if number, ok := value.(json.Number); ok {
-		return number.String()
-	}
-	text, _ := value.(string)
-	return text
 }

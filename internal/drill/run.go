@@ -80,6 +80,8 @@ func (r *rig) runAll(ctx context.Context, trials []*trial) {
 		if i > 0 && t.phase != trials[i-1].phase {
 			r.watchOut(ctx, watched)
 			watched = nil
+		} else if t.phase == crashing && r.sound {
+			pause(ctx, r.holdTime()) // or a kill could hit the tail of the last drill's work
 		}
 		if t != baseline {
 			t.baseline = baseline

@@ -68,6 +68,11 @@ func (t *trial) sendAs(e *event, req capture.Request) delivery {
 
 // transmit sends once and records it. It gives no verdict, so any goroutine may call it.
 func (t *trial) transmit(e *event, s sending) delivery {
+	t.mu.Lock()
+	e.attempts++
+	number := e.attempts
+	t.mu.Unlock()
+
 	call := s.Call
 	call.Host = t.endpoint.HostFor(call.Request.Host)
 	call.Timeout = cmp.Or(t.provider.Timeout(), t.endpoint.Timeout.Duration, usualTimeout)
@@ -80,9 +85,7 @@ func (t *trial) transmit(e *event, s sending) delivery {
 	}
 
 	t.mu.Lock()
-	e.attempts++
 	e.last, e.acknowledged = d, e.acknowledged || d.Acknowledged && !s.dropReply
-	number := e.attempts
 	if !e.aside {
 		t.replies = append(t.replies, d.short())
 	}

@@ -21,7 +21,10 @@ func workerStopped(t *trial) {
 	events := t.several(3)
 	t.stop(process.RoleWorker)
 	for _, e := range events {
-		if t.send(e).Acknowledged || t.send(e).Acknowledged {
+		for e.attempts < 2 && !e.acknowledged {
+			t.send(e)
+		}
+		if e.acknowledged {
 			continue
 		}
 		refusal := t.quote(e.last)
