@@ -50,8 +50,8 @@ func Await(tb testing.TB, what string, done func() bool) {
 	}
 }
 
-// Run starts a process and waits until it is ready. It is killed when the test
-// ends, and also if the test binary dies.
+// Run starts a process and waits until it is ready. It is stopped when the test
+// ends, and killed if the test binary dies.
 func Run(tb testing.TB, spec process.Spec) {
 	tb.Helper()
 	spec.ReadyTimeout = "3m"
@@ -60,7 +60,6 @@ func Run(tb testing.TB, spec process.Spec) {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() {
-		_ = s.Kill(spec.Name) // its data is thrown away; it may never have started
 		if err := s.Close(); err != nil {
 			tb.Error(err)
 		}
