@@ -60,6 +60,24 @@ func FormatOf(filename string) (Format, error) {
 	return "", fmt.Errorf("cannot tell a format from the name %q; end it in .hookdrill, .har, .sh (curl) or .http (raw HTTP)", filepath.Base(filename))
 }
 
+// Trim returns a record without what the format has no place for, so that a
+// preview counts only what is written.
+func (f Format) Trim(r *capture.Record) *capture.Record {
+	trimmed := *r
+	switch f {
+	case HAR:
+		trimmed.Attempts, trimmed.Marks = nil, nil
+		for _, a := range r.Attempts {
+			if a.Reply.Status != 0 {
+				trimmed.Attempts = []capture.Attempt{a}
+			}
+		}
+	case Curl, HTTP:
+		trimmed.Attempts, trimmed.Marks, trimmed.Labels, trimmed.Delivery = nil, nil, capture.Labels{}, capture.Delivery{}
+	}
+	return &trimmed
+}
+
 // A Writer writes records one after another. Close finishes the file and
 // leaves the underlying writer open.
 type Writer interface {

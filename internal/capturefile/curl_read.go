@@ -233,7 +233,7 @@ func (c *curlCommand) finish() (*capture.Record, error) {
 			req.Headers = append(req.Headers, h)
 		}
 	}
-	if !setURL(r, unless(strings.Contains(c.address, "://"), "http://")+c.address) {
+	if !SetURL(r, unless(strings.Contains(c.address, "://"), "http://")+c.address) {
 		return nil, fmt.Errorf("%s is not an http or https URL", brief(c.address))
 	}
 	req.Target = cmp.Or(c.target, req.Target)

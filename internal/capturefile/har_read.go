@@ -23,7 +23,7 @@ func fromHAR(entry gjson.Result) (*capture.Record, error) {
 	if err := eachHeader(request.Get("headers"), func(name, value string) { addHeader(req, name, value) }); err != nil {
 		return nil, err
 	}
-	if address := request.Get("url").Str; !setURL(r, address) {
+	if address := request.Get("url").Str; !SetURL(r, address) {
 		if strings.Contains(strings.Split(address, "/")[0], ":") {
 			return nil, nil
 		}

@@ -102,10 +102,8 @@ func harEncode(body []byte) (text, encoding string) {
 
 func writeHAR(out *bufio.Writer, r *capture.Record) error {
 	var last capture.Exchange
-	for _, a := range r.Attempts {
-		if a.Reply.Status != 0 {
-			last = a.Exchange
-		}
+	if answered := HAR.Trim(r).Attempts; len(answered) > 0 {
+		last = answered[0].Exchange
 	}
 	took := float64(last.Took) / float64(time.Millisecond)
 	entry := harEntry{

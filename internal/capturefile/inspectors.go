@@ -63,7 +63,7 @@ func fromWebhookSite(v gjson.Result) (*capture.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address := v.Get("url").Str; !setURL(r, address) {
+	if address := v.Get("url").Str; !SetURL(r, address) {
 		return nil, fmt.Errorf("%s is not an http or https URL", brief(address))
 	}
 	if r.ReceivedAt, err = parseTime(v.Get("created_at").Str); err != nil {

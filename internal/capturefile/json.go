@@ -142,6 +142,8 @@ func (r *jsonReader) request(text string, lines int) error {
 		convert = fromWebhookSite
 	case v.Get("request.raw").Exists():
 		convert = fromNgrok
+	case v.Get("request").IsObject() && v.Get("response").Exists():
+		return &LineError{r.line(0) - lines, errors.New("the entry's request has no url")}
 	default:
 		return &LineError{r.line(0) - lines, errNotRequests}
 	}

@@ -105,7 +105,7 @@ func parseRaw(in *input, saved bool) (*capture.Record, error) {
 	for _, h := range headers.Without(refusedHeader) {
 		addHeader(req, h.Name, h.Value)
 	}
-	if !setURL(r, req.Target) && req.Host != "" && originForm.MatchString("http://"+req.Host) {
+	if !SetURL(r, req.Target) && req.Host != "" && originForm.MatchString("http://"+req.Host) {
 		r.Origin = "http" + unless(req.Headers.Get("X-Forwarded-Proto") != "https", "s") + "://" + req.Host
 	}
 	switch size := declaredLength(req.Headers); {

@@ -108,9 +108,9 @@ func (n namer) complete(r *capture.Record) {
 	}
 }
 
-// setURL splits an absolute URL without cleaning its path. It reports false
-// for a scheme that is not HTTP's.
-func setURL(r *capture.Record, address string) bool {
+// SetURL gives a record the origin and target of an absolute URL, uncleaned, and
+// its host if it has none. It reports false for a scheme that is not HTTP's.
+func SetURL(r *capture.Record, address string) bool {
 	m := absoluteURL.FindStringSubmatch(address)
 	if m == nil {
 		return false
