@@ -45,6 +45,20 @@ type Result struct {
 // Same reports whether nothing differs.
 func (r Result) Same() bool { return r.SameBody && len(r.Changes) == 0 }
 
+// Remark says what the list of changes does not, or "".
+func (r Result) Remark() string {
+	inBody := func(c Change) bool { return strings.HasPrefix(c.Path, "body") }
+	switch {
+	case r.Same():
+		return "No difference."
+	case r.More > 0:
+		return capture.Count(r.More, "further change") + " not listed."
+	case !r.SameBody && !slices.ContainsFunc(r.Changes, inBody):
+		return "The bodies hold the same data in different bytes (spacing, order, escaping or compression), which matters to a signature."
+	}
+	return ""
+}
+
 // The limits on a Result.
 const (
 	MaxChanges = 1000

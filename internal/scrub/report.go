@@ -42,6 +42,17 @@ type Finding struct {
 	Removed  bool   `json:"removed"` // dropped or replaced; otherwise it is in the export
 }
 
+// Heading says what became of it. A Report lists equal headings together.
+func (f Finding) Heading() string {
+	switch {
+	case !f.Removed:
+		return "Personal data left in"
+	case f.Kind.Personal():
+		return "Replaced with pseudonyms"
+	}
+	return "Taken out"
+}
+
 // A Report says what the records cleaned so far hold.
 type Report struct {
 	Captures  int       `json:"captures"`
@@ -106,17 +117,8 @@ func (s *Scrubber) Report() Report {
 		f.Where, f.Captures = capture.Printable(capture.Shorten(string(apply(where, edits)), 80)), c.captures
 		report.Findings = append(report.Findings, f)
 	}
-	rank := func(f Finding) int {
-		switch {
-		case !f.Removed:
-			return 0
-		case f.Kind.Personal():
-			return 1
-		}
-		return 2
-	}
 	slices.SortFunc(report.Findings, func(a, b Finding) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Where, b.Where))
+		return cmp.Or(cmp.Compare(a.Heading(), b.Heading()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Where, b.Where))
 	})
 	for i, used := range s.pathUsed {
 		if !used {
