@@ -11,17 +11,32 @@ import (
 
 func (a *app) listCommand() *cobra.Command {
 	var last int
+	var group string
 	cmd := &cobra.Command{
 		Use:   "list [QUERY]",
 		Short: "List the captures that match a query, oldest first",
+		Long: `List the captures that match a query, oldest first. All of its conditions must hold.
+
+  word, "two words"   anywhere in the request or note, in any case or escaping
+  field:a,b  field:a* either value; * is any text
+  -condition          it must not hold (put -- before a query that starts this way)
+  body.a.b=1          also header.NAME and query.NAME, with != < <= > >=
+
+Fields: id provider type event object endpoint verdict state status answered attempts
+method path size via source tag note reason since until is`,
 		Example: `  hookdrill list
   hookdrill list provider:stripe 'type:invoice.*' since:2h
+  hookdrill list body.data.object.id=pi_1 --group object
   hookdrill list --last 20 --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if group != "" {
+				return a.listGroups(cmd.Context(), strings.Join(args, " "), engine.Grouping(group), last)
+			}
 			return a.list(cmd, strings.Join(args, " "), last)
 		},
 	}
 	cmd.Flags().IntVarP(&last, "last", "n", 0, "only the newest `N` matches")
+	cmd.Flags().StringVar(&group, "group", "", "list the captures of each event or object together; the `id` is event or object")
 	return cmd
 }
 

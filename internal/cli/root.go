@@ -112,12 +112,22 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 	group("Inspect",
 		a.listCommand(),
 		a.showCommand(),
+		a.diffCommand(),
 	)
 	group("Send",
 		a.replayCommand(),
 		a.sendCommand(),
 		a.queueCommand(),
 		a.standInCommand(),
+	)
+	group("Share and keep",
+		a.exportCommand(),
+		a.importCommand(),
+		a.noteCommand(),
+		a.tagCommand(),
+		a.pinCommand(),
+		a.deleteCommand(),
+		a.retentionCommand(),
 	)
 	group("Break and prove",
 		a.faultCommand(),

@@ -41,6 +41,7 @@ type aim struct {
 
 func (e *Engine) aim(d Destination) (a *aim, err error) {
 	a = &aim{Destination: d}
+	e.rememberSecret(d.Secret)
 	if d.To == "" || d.Sign && d.Secret == "" {
 		if a.routes, err = e.currentRoutes(); err != nil {
 			return nil, err

@@ -86,6 +86,21 @@ func precious(s *capture.Summary) bool {
 	return s.Pinned || s.State.Waiting() || s.State == capture.Dead
 }
 
+// PreviewDelete says what Delete would do now.
+func (a *Archive) PreviewDelete(ctx context.Context, req DeleteRequest) (result Deleted, err error) {
+	for s, err := range a.selected(ctx, req.Selection) {
+		switch {
+		case err != nil:
+			return Deleted{}, err
+		case !req.Force && precious(&s):
+			result.Spared++
+		default:
+			result.Deleted++
+		}
+	}
+	return result, nil
+}
+
 // Delete removes captures with their attempts.
 func (e *Engine) Delete(ctx context.Context, req DeleteRequest) (result Deleted, err error) {
 	result.Deleted, err = e.inBatches(ctx, req.Selection, func(ids []int64) (int, error) {

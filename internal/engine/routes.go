@@ -69,6 +69,9 @@ func (e *Engine) buildEndpoint(d config.Endpoint, useSaved bool) (ep *endpoint, 
 		}
 	}
 	ep.secrets, ep.problem = e.archive.endpointSecrets(d, useSaved)
+	for _, s := range ep.secrets {
+		e.rememberSecret(s.Value)
+	}
 	if d.Forward == "" {
 		return ep, nil
 	}

@@ -70,6 +70,7 @@ func (e *Engine) replaceWay(req TunnelRequest) (*way, context.Context, error) {
 			spec.Token = saved[0].Value
 		}
 	}
+	e.rememberSecret(spec.Token)
 	t, err := kinds.New(spec, string(e.archive.dir))
 	if err != nil {
 		return nil, nil, err
