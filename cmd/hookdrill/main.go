@@ -8,9 +8,13 @@ import (
 	"syscall"
 
 	"github.com/hookdrill/hookdrill/internal/cli"
+	"github.com/hookdrill/hookdrill/internal/demo"
 )
 
 func main() {
+	if status, ok := demo.Child(os.Args[1:]); ok {
+		os.Exit(status)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the program at once
 	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

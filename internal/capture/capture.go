@@ -45,6 +45,7 @@ type Event struct {
 const (
 	ViaLocal     = "local"
 	ViaSample    = "sample"
+	ViaDrill     = "drill"
 	ViaImport    = "import"
 	ViaReconcile = "reconcile"
 )

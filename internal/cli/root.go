@@ -130,6 +130,9 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.retentionCommand(),
 	)
 	group("Break and prove",
+		a.drillCommand(),
+		a.initCommand(),
+		a.demoCommand(),
 		a.faultCommand(),
 	)
 	return root

@@ -47,8 +47,12 @@ func (r *Result) AsPlanned() bool {
 }
 
 // Run drills both shops with one provider's events, Stripe's by default. It
-// leaves nothing behind. Both callbacks may be nil.
-func Run(ctx context.Context, catalog *provider.Catalog, name string, onSend func(drill.Sent), progress func(Progress)) (Result, error) {
+// leaves nothing behind. progress may be nil.
+func Run(ctx context.Context, name string, progress func(Progress)) (Result, error) {
+	catalog, err := provider.Load("") // the user's own definitions could change the outcome
+	if err != nil {
+		return Result{}, err
+	}
 	one := func(label string, names []string, bugs []shop.Bug) (drill.Report, error) {
 		dir, err := os.MkdirTemp("", "hookdrill-demo-")
 		if err != nil {
@@ -59,7 +63,7 @@ func Run(ctx context.Context, catalog *provider.Catalog, name string, onSend fun
 		if err != nil {
 			return drill.Report{}, err
 		}
-		setup.Catalog, setup.Names, setup.OnSend = catalog, names, onSend
+		setup.Catalog, setup.Names = catalog, names
 		setup.File.Drill.Settle.Duration = 1500 * time.Millisecond // nobody should wait long to see an order lost
 		report, err := drill.Run(ctx, setup, func(news drill.Progress) {
 			if progress != nil {
@@ -70,12 +74,11 @@ func Run(ctx context.Context, catalog *provider.Catalog, name string, onSend fun
 		return report, err
 	}
 
-	names := []string{"deliver", "forged", "duplicates"}
+	names := []string{"deliver", "forged"}
 	for _, bug := range Bugs() {
 		names = append(names, shop.Catchers()[bug])
 	}
 	var r Result
-	var err error
 	if r.Buggy, err = one(Buggy, names, Bugs()); err == nil {
 		r.Mended, err = one(Mended, nil, nil)
 	}

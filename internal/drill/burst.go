@@ -1,6 +1,10 @@
 package drill
 
-import "time"
+import (
+	"time"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+)
 
 func burstDrill() definition {
 	return definition{
@@ -29,5 +33,5 @@ func burst(t *trial) {
 	t.deliver(lost, events...)
 	t.expectOne(lost, doubled, events...)
 	t.pass("%d of %d acknowledged at once (the slowest in %s) and %d on retry; one effect each",
-		atOnce, len(events), brief(slowest), len(events)-atOnce)
+		atOnce, len(events), capture.Elapsed(slowest), len(events)-atOnce)
 }

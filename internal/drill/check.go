@@ -18,6 +18,19 @@ type Check struct {
 	Text string `json:"text"`
 }
 
+// Mark sums the finding up in a word or two.
+func (c Check) Mark() string {
+	switch {
+	case !c.OK:
+		return "to do"
+	case strings.HasPrefix(c.Text, willBeSkipped):
+		return "skip"
+	}
+	return "ok"
+}
+
+const willBeSkipped = "will be skipped: "
+
 // Inspect tries a set-up without starting a process or sending an event: it
 // makes the event, connects to the target, asks each probe about an unknown id,
 // and lists what the file allows.
@@ -44,7 +57,7 @@ func Inspect(ctx context.Context, s Setup) []Check {
 		if o := d.obstacle(p); o == nil {
 			allowed = append(allowed, d.Name)
 		} else if p.settings.Effects != nil {
-			checks = append(checks, Check{d.Name, true, "will be skipped: " + o.why + ". " + o.advice})
+			checks = append(checks, Check{d.Name, true, willBeSkipped + o.why + ". " + o.advice})
 		}
 	}
 	if o := needEffects(p); o != nil {

@@ -32,7 +32,7 @@ func deliverOne(t *trial) {
 	if len(t.awaitEffects(t.patience(), e)) > 0 {
 		t.doubt("If the app knows an order by a field other than the object's id, give that field a new value each time: "+
 			`set = { "data.object.metadata.order_id" = "{object_id}" } under [drill].`,
-			"the first event took effect, but a second one with new ids had none in %s", brief(t.patience()))
+			"the first event took effect, but a second one with new ids had none in %s", capture.Elapsed(t.patience()))
 	}
 	t.handling = time.Since(e.last.StartedAt)
 	t.limitEffects(harm{
@@ -42,7 +42,7 @@ func deliverOne(t *trial) {
 	t.sound = true
 
 	if t.stored == nil {
-		t.pass("acknowledged with %s in %s; one effect; its record was not checked", e.last.short(), brief(e.last.Took))
+		t.pass("acknowledged with %s in %s; one effect; its record was not checked", e.last.short(), capture.Elapsed(e.last.Took))
 	}
 	if !t.await(t.settle(), func() bool { return ask(t, "stored", e, t.stored.Count) > 0 }) {
 		t.stored = nil // the other drills go on without it
@@ -52,7 +52,7 @@ func deliverOne(t *trial) {
 	if !storedAtReply {
 		t.note("The stored probe did not yet show the event when the app acknowledged it; kill-after-ack tells whether that can lose one.")
 	}
-	t.pass("acknowledged with %s in %s; stored; one effect", e.last.short(), brief(e.last.Took))
+	t.pass("acknowledged with %s in %s; stored; one effect", e.last.short(), capture.Elapsed(e.last.Took))
 }
 
 // warmUp gets a first effect out of an app that may still be compiling or
@@ -130,9 +130,9 @@ func (t *trial) ineffective(e *event) {
 		t.fail(harm{
 			"The provider is told that all is well and will not send the event again, yet the order is never shipped.",
 			"Store the event before answering, and answer with an error when that fails. Check that the app handles this type of event.",
-		}, "acknowledged with %s, but neither stored nor acted on in %s", e.last.short(), brief(t.patience()))
+		}, "acknowledged with %s, but neither stored nor acted on in %s", e.last.short(), capture.Elapsed(t.patience()))
 	}
 	t.doubt("Check that the worker runs, that [drill.effects] looks in the right place, and that the app acts on this type of event. "+
 		"If it needs an order to exist, create one with prepare; if it re-reads the object, see api_url_env.",
-		"acknowledged with %s, but the effects probe showed nothing in %s", e.last.short(), brief(t.patience()))
+		"acknowledged with %s, but the effects probe showed nothing in %s", e.last.short(), capture.Elapsed(t.patience()))
 }

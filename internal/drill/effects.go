@@ -75,7 +75,7 @@ func (t *trial) control() time.Duration {
 	if len(t.awaitEffects(t.patience(), e)) > 0 {
 		t.unhealthy = true
 		t.doubt("See the app's log for a worker that is stuck or has lost its connection. If it is only slow, raise settle.",
-			"the app has stopped working: even an ordinary event had no effect in %s", brief(t.patience()))
+			"the app has stopped working: even an ordinary event had no effect in %s", capture.Elapsed(t.patience()))
 	}
 	return time.Since(began)
 }
@@ -101,7 +101,7 @@ func (t *trial) expectOne(lost, doubled harm, events ...*event) {
 	if len(missing) > 1 {
 		what = capture.Count(len(missing), "event")
 	}
-	t.fail(lost, "%s had no effect in %s, while a later event did", what, brief(time.Since(began)))
+	t.fail(lost, "%s had no effect in %s, while a later event did", what, capture.Elapsed(time.Since(began)))
 }
 
 // allowLate withdraws a failure if the lost events turn up by themselves during the watch.
@@ -116,7 +116,7 @@ func (t *trial) allowLate(missing []*event) {
 				t.count(e)
 			}
 			t.doubt("Raise settle to the longest time that the app's recovery may take.",
-				"%s took effect only after about %s, far later than settle allows", missing[0].name, brief(time.Since(t.result.Started)))
+				"%s took effect only after about %s, far later than settle allows", missing[0].name, capture.Elapsed(time.Since(t.result.Started)))
 		}
 	}}
 }

@@ -63,7 +63,7 @@ func killSweep(t *trial) {
 		t.doubt("Probe the database itself, which can be read while the app is down.",
 			"the fault did not fire: none of %d kills is known to have come before the work was done", kills)
 	}
-	t.pass("one effect after each of %s across %s; %d came before the work was done", capture.Count(kills, "kill"), brief(effect), midway)
+	t.pass("one effect after each of %s across %s; %d came before the work was done", capture.Count(kills, "kill"), capture.Elapsed(effect), midway)
 }
 
 // measure returns the usual times from sending an event to its reply and to its effect.
@@ -80,7 +80,7 @@ func (t *trial) measure() (reply, effect time.Duration) {
 	}
 	slices.Sort(replies)
 	slices.Sort(effects)
-	t.step(StepProbe, "handling takes %s to the reply and %s to the effect", brief(replies[1]), brief(effects[1]))
+	t.step(StepProbe, "handling takes %s to the reply and %s to the effect", capture.Elapsed(replies[1]), capture.Elapsed(effects[1]))
 	return replies[1], effects[1]
 }
 
@@ -101,7 +101,7 @@ func (t *trial) points(reply, effect time.Duration) []point {
 		points = append(points, point{role, "as it was sent", func(*event) {}})
 		for i := range t.settings.Points {
 			delay := time.Duration((float64(i) + t.random.Float64()) / float64(t.settings.Points) * float64(span))
-			points = append(points, point{role, brief(delay) + " after sending", func(*event) { t.sleep(delay) }})
+			points = append(points, point{role, capture.Elapsed(delay) + " after sending", func(*event) { t.sleep(delay) }})
 		}
 		if role == process.RoleHandler && t.stored != nil {
 			points = append(points, point{role, "as it was stored", func(e *event) { t.catch(t.stored, e, t.settle()) }})

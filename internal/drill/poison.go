@@ -41,7 +41,7 @@ func poison(t *trial) {
 		}
 		if len(t.awaitEffects(limit, good)) > 0 {
 			defer t.allowLate([]*event{good})
-			t.fail(blocked, "%s had no effect in %s%s", good.name, brief(limit), t.casualties())
+			t.fail(blocked, "%s had no effect in %s%s", good.name, capture.Elapsed(limit), t.casualties())
 		}
 		t.limitEffects(harm{
 			"A bad event makes the app repeat the good ones around it, and their orders ship twice.",

@@ -11,7 +11,7 @@ import (
 // briefTimeline is how many steps of a drill the terminal shows unless asked for all.
 const briefTimeline = 24
 
-// Summary counts the verdicts in a sentence, such as "12 passed, 1 failed in 6.2s".
+// Summary counts the verdicts in a sentence, such as "12 passed, 1 failed in 6.2 s".
 func (r *Report) Summary() string {
 	parts := []string{fmt.Sprintf("%d passed", r.Count(Pass))}
 	for _, kind := range []struct {
@@ -22,7 +22,7 @@ func (r *Report) Summary() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, kind.word))
 		}
 	}
-	return strings.Join(parts, ", ") + " in " + brief(r.Took)
+	return strings.Join(parts, ", ") + " in " + capture.Elapsed(r.Took)
 }
 
 // Offset says when a step came, counted from the start of its drill.
@@ -43,6 +43,9 @@ const (
 // WriteTable writes a report for a terminal: a line for each drill, then the details.
 func WriteTable(w io.Writer, r *Report, detail Detail) error {
 	var b strings.Builder
+	if r.Label != "" {
+		fmt.Fprintf(&b, "The %s shop: ", r.Label)
+	}
 	fmt.Fprintf(&b, "%s %s to %s\n\n", r.Provider, r.Event, r.Target)
 	const row = "%-15s %-13s %6s  %s\n"
 	fmt.Fprintf(&b, row, "DRILL", "RESULT", "TIME", "OBSERVED")

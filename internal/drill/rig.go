@@ -187,17 +187,6 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// brief writes a duration with no more digits than a reader can use.
-func brief(d time.Duration) string {
-	switch {
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	case d >= 10*time.Millisecond:
-		return d.Round(time.Millisecond).String()
-	}
-	return fmt.Sprintf("%.1fms", d.Seconds()*1000)
-}
-
 // times writes how often something happened.
 func times(n int64) string {
 	switch n {

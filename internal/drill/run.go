@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
 )
 
 // Run runs the chosen drills; progress may be nil. What the app does wrong is a
@@ -99,6 +101,9 @@ func (r *rig) runAll(ctx context.Context, trials []*trial) {
 // watchOut keeps looking at the trials' events until each one's time is up. The
 // last look at each begins after that time, however slow the probes are.
 func (r *rig) watchOut(ctx context.Context, trials []*trial) {
+	if len(trials) > 0 && ctx.Err() == nil {
+		r.announce(Progress{Stage: Watching, Text: "watching " + capture.Elapsed(r.watchTime()) + " for late effects"})
+	}
 	for len(trials) > 0 {
 		pause(ctx, min(r.watchTime()/3, time.Until(trials[len(trials)-1].watchUntil)))
 		trials = slices.DeleteFunc(trials, func(t *trial) bool {

@@ -95,7 +95,7 @@ func (t *trial) transmit(e *event, s sending) delivery {
 	if number > 1 {
 		what = fmt.Sprintf("sent %s again", e.name)
 	}
-	t.stepAt(d.StartedAt, StepSend, fmt.Sprintf("%s, %s: %s", what, brief(d.Took), t.quote(d)))
+	t.stepAt(d.StartedAt, StepSend, fmt.Sprintf("%s, %s: %s", what, capture.Elapsed(d.Took), t.quote(d)))
 	if t.OnSend != nil {
 		t.calls.Lock()
 		defer t.calls.Unlock()
@@ -188,7 +188,7 @@ func (t *trial) giveUpOn(e *event) {
 		t.fail(harm{
 			"After a short outage the app refuses every event until someone restarts it.",
 			"Use a connection pool or client that reconnects. If the app backs off on purpose, raise settle.",
-		}, "%s after the mend, every event still gets %s", brief(t.patience()), t.quote(e.last))
+		}, "%s after the mend, every event still gets %s", capture.Elapsed(t.patience()), t.quote(e.last))
 	}
 	t.doubt("See the app's log. If it ended, a [[process]] entry lets Hookdrill start it again.",
 		"the app has stopped acknowledging events: %s", t.quote(e.last))

@@ -43,6 +43,9 @@ func (r *rig) startStandIn() error {
 	}
 	r.Env = append(slices.Clip(r.Env), "HOOKDRILL_API_URL="+base)
 	if r.settings.APIURLEnv != "" {
+		if r.settings.API == "" && (r.Supervisor != nil || len(r.File.Processes) == 0) {
+			r.notes = append(r.notes, "The app was already running, so api_url_env could not reach it. Give the stand-in a fixed address with api.")
+		}
 		r.Env = append(r.Env, r.settings.APIURLEnv+"="+base)
 	}
 	return nil

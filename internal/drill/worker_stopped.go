@@ -59,5 +59,5 @@ func (t *trial) backlog(events []*event) string {
 		where = fmt.Sprintf("%d in the store", len(stored))
 	}
 	return fmt.Sprintf("a backlog of %s (%s), the oldest %s old",
-		capture.Count(len(events), "event"), where, brief(time.Since(events[0].last.StartedAt)))
+		capture.Count(len(events), "event"), where, capture.Elapsed(time.Since(events[0].last.StartedAt)))
 }

@@ -59,6 +59,8 @@ type Engine struct {
 	routes atomic.Pointer[routes]
 	way    atomic.Pointer[way] // the tunnel, if one has been asked for
 
+	drilling sync.Map // paths of the files whose drills are running
+
 	oneAtATime   sync.Mutex // serialises arrivals at endpoints that deliver each event once
 	tunnelChange sync.Mutex // serialises opening and closing the tunnel
 	setupChange  sync.Mutex // serialises changes of settings, endpoints, secrets and file

@@ -111,13 +111,18 @@ func (e *Engine) sample(p *provider.Provider, req SendRequest, a *aim) (*capture
 	if err != nil {
 		return nil, err
 	}
-	scheme, rest, _ := strings.Cut(call.URL, "://")
+	c.Request = *call.Request
+	c.Origin = addressTo(&c.Request, call.URL)
+	c.Event, c.Method, c.Target = p.Identify(&c.Request), c.Request.Method, c.Request.Target
+	return c, nil
+}
+
+// addressTo gives a request that was made here the host and path of the URL that it goes to, and returns the origin.
+func addressTo(req *capture.Request, url string) (origin string) {
+	scheme, rest, _ := strings.Cut(url, "://")
 	host, _, _ := strings.Cut(rest, "/")
 	path, _, _ := strings.Cut(rest[len(host):], "?")
-	// The target's own query is joined again at each sending, so only the sample's is kept.
-	c.Request = *call.Request
-	c.Request.Target = path + c.Request.Target[len(c.Request.Path()):]
-	c.Request.Host, c.Origin, c.Event = host, scheme+"://"+host, p.Identify(&c.Request)
-	c.Method, c.Target = c.Request.Method, c.Request.Target
-	return c, nil
+	// The target's own query is joined again at each sending, so only the request's is kept.
+	req.Host, req.Target = host, path+req.Target[len(req.Path()):]
+	return scheme + "://" + host
 }
