@@ -113,6 +113,7 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.listCommand(),
 		a.showCommand(),
 		a.diffCommand(),
+		a.reconcileCommand(),
 	)
 	group("Send",
 		a.replayCommand(),

@@ -1,0 +1,182 @@
+package cli_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookdrill/hookdrill/internal/cli"
+	"github.com/hookdrill/hookdrill/internal/tunnel/cloudflare/cloudflaretest"
+	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok/edgetest"
+	"github.com/hookdrill/hookdrill/internal/tunnel/ssh/sshtest"
+	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
+)
+
+// An outpost is a data folder on which a test runs commands.
+type outpost struct {
+	t    *testing.T
+	dir  string
+	said chan string // what listen says
+}
+
+func newOutpost(t *testing.T) *outpost {
+	t.Setenv("HOOKDRILL_KEYRING", "off")
+	return &outpost{t: t, dir: filepath.Join(t.TempDir(), "data")}
+}
+
+func (o *outpost) run(want int, args ...string) (stdout, stderr string) {
+	o.t.Helper()
+	var out, errs bytes.Buffer
+	if got := cli.Run(o.t.Context(), append(args, "--data", o.dir), nil, &out, &errs); got != want {
+		o.t.Fatalf("%v: status %d, want %d\n%s%s", args, got, want, &out, &errs)
+	}
+	return out.String(), errs.String()
+}
+
+// rows runs a command with --json and returns these members of each line.
+func (o *outpost) rows(want int, members string, args ...string) (rows []string) {
+	o.t.Helper()
+	out, _ := o.run(want, append(args, "--json")...)
+	for line := range strings.Lines(out) {
+		var row []string
+		for _, value := range gjson.GetMany(line, strings.Fields(members)...) {
+			row = append(row, value.String())
+		}
+		rows = append(rows, strings.Join(strings.Fields(strings.Join(row, " ")), " "))
+	}
+	return rows
+}
+
+// listen runs until the test ends, and returns the local URL.
+func (o *outpost) listen(args ...string) string {
+	o.t.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	messages, stderr := io.Pipe()
+	o.said = make(chan string, 1000)
+	go func() {
+		defer stderr.Close()
+		cli.Run(ctx, append([]string{"listen", "--data", o.dir, "--addr", "127.0.0.1:0"}, args...), nil, io.Discard, stderr)
+	}()
+	go func() {
+		defer close(o.said)
+		for lines := bufio.NewScanner(messages); lines.Scan(); {
+			o.said <- lines.Text()
+		}
+	}()
+	o.t.Cleanup(func() {
+		cancel()
+		for line := range o.said {
+			o.t.Log(line)
+		}
+	})
+	return o.await("Listening on ")
+}
+
+// await returns the word that follows these words in the next message that has them.
+func (o *outpost) await(words string) string {
+	o.t.Helper()
+	for line := range o.said {
+		if _, rest, ok := strings.Cut(line, words); ok {
+			word, _, _ := strings.Cut(rest, " ")
+			return word
+		} else if o.t.Log(line); strings.Contains(line, "Error: ") {
+			break
+		}
+	}
+	o.t.Fatalf("listen never said %q", words)
+	return ""
+}
+
+// notifyAsYooKassa sends a notification whose every forwarding header claims one of YooKassa's addresses.
+func notifyAsYooKassa(t *testing.T, client *http.Client, url, id string) int {
+	t.Helper()
+	body := `{"type":"notification","event":"payment.succeeded","object":{"id":"` + id + `","status":"succeeded"}}`
+	request, err := http.NewRequest(http.MethodPost, url+"/hook", strings.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	tunneltest.Forge(request)
+	reply, err := client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply.Body.Close()
+	return reply.StatusCode
+}
+
+func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
+	const stranger, yooKassa = "198.51.100.4", "185.71.77.5"
+	behindNginx := func(t *testing.T, source string) *http.Client { return tunneltest.From(t) }
+	for name, c := range map[string]struct {
+		setUp func(*testing.T) (flags []string, client func(*testing.T, string) *http.Client)
+		want  string
+	}{
+		"ngrok": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
+			edge := edgetest.Start(t)
+			edge.Setenv(t)
+			return []string{"--tunnel", "ngrok"}, func(_ *testing.T, source string) *http.Client { return edge.Client(source) }
+		}, "ngrok invalid " + stranger + ", ngrok valid " + yooKassa},
+
+		"cloudflare": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
+			fake := cloudflaretest.Start(t)
+			return []string{"--tunnel", "cloudflare", "--cloudflared", fake.Program}, func(_ *testing.T, source string) *http.Client { return fake.Client(source) }
+		}, "cloudflare invalid " + stranger + ", cloudflare valid " + yooKassa},
+
+		"OpenSSH and nginx": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
+			server, remote := sshtest.Start(t), tunneltest.FreeAddr(t)
+			return []string{
+				"--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote,
+				"--public-url", tunneltest.Nginx(t, "http://"+remote), "--trusted-hops", "1",
+			}, behindNginx
+		}, "ssh invalid " + tunneltest.Caller + ", ssh invalid " + tunneltest.Caller},
+
+		"nginx": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
+			addr := tunneltest.FreeAddr(t)
+			return []string{"--addr", addr, "--public-url", tunneltest.Nginx(t, "http://"+addr), "--trusted-hops", "1"}, behindNginx
+		}, "proxy invalid " + tunneltest.Caller + ", proxy invalid " + tunneltest.Caller},
+
+		"nginx, hops not stated": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
+			addr := tunneltest.FreeAddr(t)
+			return []string{"--addr", addr, "--public-url", tunneltest.Nginx(t, "http://"+addr)}, behindNginx
+		}, "proxy unchecked, proxy unchecked"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			flags, client := c.setUp(t)
+			o := newOutpost(t)
+			o.listen(flags...)
+			url := o.await("Public URL: ")
+			if status := notifyAsYooKassa(t, client(t, stranger), url, "p1"); (status == http.StatusUnauthorized) != strings.Contains(c.want, "invalid") {
+				t.Errorf("the forgery was answered %d", status)
+			}
+			notifyAsYooKassa(t, client(t, yooKassa), url, "p2")
+			if got := strings.Join(o.rows(0, "via verdict source", "list"), ", "); got != c.want {
+				t.Errorf("captured %s\nwant     %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestListenAnnouncesAChangedHostKeyAndStaysLocal(t *testing.T) {
+	server, remote, o := sshtest.Start(t), tunneltest.FreeAddr(t), newOutpost(t)
+	local := o.listen("--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote, "--public-url", "http://"+remote)
+	first := o.await("its host key ")
+	server.ChangeHostKey()
+	server.Cut()
+	if was := o.await("has changed from "); was != first {
+		t.Errorf("the key was %s, and is said to have been %s", first, was)
+	}
+	if status := notifyAsYooKassa(t, http.DefaultClient, local, "p1"); status != http.StatusOK {
+		t.Errorf("the local listener answered %d", status)
+	}
+	if got := strings.Join(o.rows(0, "state", "tunnel"), " "); got != "connecting up down failed" {
+		t.Errorf("the tunnel's log: %s", got)
+	}
+}
