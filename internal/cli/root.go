@@ -130,11 +130,16 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.deleteCommand(),
 		a.retentionCommand(),
 	)
+	group("Diagnose",
+		a.doctorCommand(),
+		a.reportCommand(),
+	)
 	group("Break and prove",
 		a.drillCommand(),
 		a.initCommand(),
 		a.demoCommand(),
 		a.faultCommand(),
+		a.processCommand(),
 	)
 	return root
 }

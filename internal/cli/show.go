@@ -13,16 +13,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/diagnose"
+	"github.com/hookdrill/hookdrill/internal/engine"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 const shownBody = 16 << 10
 
 func (a *app) showCommand() *cobra.Command {
 	var body bool
+	var file string
 	cmd := &cobra.Command{
 		Use:   "show ID",
-		Short: "Show one capture with its attempts",
+		Short: "Show one capture with its attempts, and how far its event got",
 		Example: `  hookdrill show 12
+  hookdrill show 12 -f hookdrill.toml
   hookdrill show 12 --body > event.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,15 +45,24 @@ func (a *app) showCommand() *cobra.Command {
 				return err
 			case body:
 				return a.writeBody(r)
+			}
+			d, err := a.session.Diagnose(cmd.Context(), engine.DiagnoseRequest{ID: id, File: file})
+			switch {
+			case err != nil:
+				return err
 			case a.json:
-				a.printJSON(recordAsJSON(r))
+				j := recordAsJSON(r)
+				j.diagnosisJSON = diagnosisAsJSON(d)
+				a.printJSON(j)
 			default:
 				a.printRecord(r)
+				a.printDiagnosis(id, d)
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&body, "body", false, "write only the body, byte for byte (to a terminal, with control characters escaped)")
+	cmd.Flags().StringVarP(&file, "file", "f", "", "a hookdrill.toml `file` whose probes say whether the event was stored and took effect (default: the running listener's)")
 	return cmd
 }
 
@@ -79,6 +93,7 @@ type recordJSON struct {
 	bodyJSON
 	Attempts []attemptJSON `json:"attempts"`
 	Timeline []markJSON    `json:"timeline"`
+	diagnosisJSON
 }
 
 type markJSON struct {
@@ -150,7 +165,14 @@ func (a *app) printRecord(r *capture.Record) {
 			a.print("  by %s", strings.TrimSuffix(at.Who+": "+at.Why, ": "))
 		}
 		a.print("  %s", describeAttempt(at))
-		a.printBody("  ", at.Reply.Body, shownBody/8)
+		if by := diagnose.AnsweredBy(at.Reply); by.Kind != "" {
+			a.print("  answered by %s", by.String())
+		}
+		if payload.MediaType(at.Reply.Headers) == "text/html" {
+			a.print("  %s", diagnose.Excerpt(at.Reply)) // an error page starts with screens of styles
+		} else {
+			a.printBody("  ", at.Reply.Body, shownBody/8)
+		}
 	}
 	if len(r.Marks) > 0 {
 		a.print("\nTimeline")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 // A State says what the evidence shows. Without evidence it is Unknown.
@@ -44,16 +45,11 @@ func (t Timing) String() string {
 	return fmt.Sprintf("connect %s, reply %s, effect %s", span(t.Connect), span(t.Reply), span(t.Effect))
 }
 
-// span writes a duration to about three figures.
 func span(d time.Duration) string {
 	if d <= 0 {
-		return "unknown"
+		return string(Unknown)
 	}
-	unit := time.Microsecond
-	for d/unit >= 1000 && unit < time.Second {
-		unit *= 10
-	}
-	return max(d.Round(unit), unit).String()
+	return capture.Elapsed(d)
 }
 
 // A Finding explains one attempt that was not acknowledged.
@@ -83,6 +79,7 @@ type Reading struct {
 type Evidence struct {
 	Record          *capture.Record
 	Others          []*capture.Record // other arrivals of the same event
+	Sampled         bool              // Hookdrill itself sent a sample with this event id
 	Stored, Effects Reading
 	Settle          time.Duration // how long background work may take
 }
@@ -126,7 +123,7 @@ func Trace(e Evidence) Chain {
 		reached.State = Confirmed
 		reached.Evidence += " The app's store has the event, so it did arrive."
 	}
-	c := Chain{Links: []Link{happened(&e.Record.Capture), e.attempted(), reached, stored, completed}, Findings: findings(tries)}
+	c := Chain{Links: []Link{e.happened(), e.attempted(), reached, stored, completed}, Findings: findings(tries)}
 	for i, name := range [][2]string{
 		{"happened", "It happened at the provider"}, {"attempted", "A delivery was attempted"}, {"reached", "It reached the handler"},
 		{"stored", "It was durably stored"}, {"completed", "Its action completed"},
@@ -148,14 +145,17 @@ func link(state State, at time.Time, format string, args ...any) Link {
 	return Link{State: state, At: at, Evidence: fmt.Sprintf(format, args...)}
 }
 
-func happened(c *capture.Capture) Link {
+func (e Evidence) happened() Link {
+	c := &e.Record.Capture
 	verdict := string(c.Verdict)
 	if c.Reason != "" {
 		verdict += " (" + strings.TrimSuffix(c.Reason, ".") + ")"
 	}
 	switch {
-	case c.Via == capture.ViaSample:
+	case c.Via == capture.ViaSample || e.Sampled:
 		return link(Unknown, time.Time{}, "This is a sample that Hookdrill made; no provider sent it.")
+	case c.Verdict == capture.Valid && c.Secret == provider.TestKeyLabel:
+		return link(Unknown, time.Time{}, "It is signed with the local test key, not the provider's.")
 	case c.Via == capture.ViaReconcile:
 		return link(Confirmed, c.ReceivedAt, "The provider's API lists it.")
 	case c.Foreign:

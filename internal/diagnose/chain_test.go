@@ -70,9 +70,9 @@ func TestTimesAreKeptApart(t *testing.T) {
 	r.Attempts = []capture.Attempt{{Acknowledged: true, Exchange: capture.Exchange{
 		StartedAt: r.ReceivedAt, Connect: 1234567, Took: 41234567, Outcome: capture.Replied,
 	}}}
-	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "connect 1.23ms, reply 40ms, effect unknown")
+	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "connect 1.2 ms, reply 40 ms, effect unknown")
 	r.Marks = []capture.Mark{{At: r.ReceivedAt.Add(2 * time.Second), Kind: diagnose.MarkEffect}}
-	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "effect 2s")
+	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "effect 2.0 s")
 }
 
 func TestSilence(t *testing.T) {

@@ -187,20 +187,19 @@ func (s sending) signature() *Hint {
 	if s.Status < 400 || s.Status == http.StatusNotFound || !signaturePattern.MatchString(s.text) {
 		return nil
 	}
-	changed := func(word string) bool {
-		return slices.ContainsFunc(s.attempt.Changes, func(c string) bool { return strings.Contains(c, word) })
-	}
+	resigned := slices.Contains(s.attempt.Changes, "signed afresh")
+	edited := slices.ContainsFunc(s.attempt.Changes, func(c string) bool { return !strings.HasPrefix(c, "Host: ") })
 	switch {
 	case len(s.attempt.Faults) > 0:
 		return hint("signature-fault", Confirmed, "The app rejected the signature of a request sent with a fault: "+strings.Join(s.attempt.Faults, ", ")+".",
 			"Where the fault spoils the signature, that is the right answer.")
-	case stalePattern.MatchString(s.text) && s.attempt.Kind != capture.KindRelay && !changed("sign"):
+	case stalePattern.MatchString(s.text) && s.attempt.Kind != capture.KindRelay && !resigned:
 		return hint("signature-stale", Confirmed, "The app rejected the signature's timestamp, which is that of the first arrival.",
 			"Replay with --secret-env, which signs it afresh.")
-	case changed("sign"):
+	case resigned || s.capture.Via == capture.ViaSample && s.capture.Verdict == capture.Valid:
 		return hint("signature-rejected", Confirmed, "Hookdrill signed this request, yet your app rejects the signature.",
 			"Check that the app holds the secret that it was signed with, and that it verifies the raw body before any body parser.")
-	case s.capture.Verdict == capture.Valid && !changed("edit"):
+	case s.capture.Verdict == capture.Valid && !edited:
 		return hint("signature-rejected", Confirmed, "It arrived valid, yet your app rejects the signature: check its secret or its body parser.",
 			"The app must hold the same secret, and verify the raw bytes, not JSON that was parsed and written again. Where the URL is signed, it must use the public one.")
 	}

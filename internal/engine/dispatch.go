@@ -215,6 +215,9 @@ func (e *Engine) settle(ep *endpoint, t *trip, move store.Move) {
 	}
 	e.metrics.Attempted(ep.Name, a)
 	e.logStage("deliver", s, !a.Acknowledged)
+	if a.Acknowledged {
+		e.timeEffect(s)
+	}
 }
 
 // PauseDelivery holds captures, which are still stored and acknowledged, or lets them go again.

@@ -54,7 +54,9 @@ type Engine struct {
 	work    sync.WaitGroup
 
 	faults fault.Set
-	frozen sync.Map // names of processes that a fault paused
+	frozen sync.Map     // names of processes that a fault paused
+	echoes sync.Map     // by its token, the reply that each of the doctor's round trips waits for
+	timed  atomic.Int32 // events whose effect is being waited for
 	paused atomic.Bool
 	routes atomic.Pointer[routes]
 	way    atomic.Pointer[way] // the tunnel, if one has been asked for
@@ -90,6 +92,9 @@ func Open(dir datadir.Dir) (_ *Engine, err error) {
 		return nil, err
 	}
 	if e.archive, err = OpenArchive(dir); err != nil {
+		return nil, err
+	}
+	if err := e.endTunnelLog(); err != nil {
 		return nil, err
 	}
 	catalog, err := e.archive.Catalog()

@@ -13,6 +13,7 @@ var errNoProcesses = errors.New("no [[process]] entry is loaded: name a hookdril
 
 // What can be done to a process.
 const (
+	List    = "list" // does nothing
 	Start   = "start"
 	Stop    = "stop"
 	Kill    = "kill"
@@ -34,6 +35,8 @@ func (e *Engine) Process(ctx context.Context, req ProcessRequest) ([]process.Sta
 		return nil, ErrNotListening
 	} else if s == nil {
 		return nil, errNoProcesses
+	} else if req.Action == List {
+		return s.Status(), nil
 	}
 	act := map[string]func(string) error{
 		Start: func(name string) error { return s.Start(ctx, name) }, Restart: func(name string) error { return s.Restart(ctx, name) },

@@ -34,6 +34,9 @@ func (e *Engine) receive(a *ingress.Arrival, w *way) capture.Reply {
 		return plainReply(http.StatusServiceUnavailable, "Hookdrill is shutting down")
 	}
 	defer e.work.Done()
+	if reply, ok := e.echo(&a.Request); ok {
+		return reply
+	}
 	routes := e.routes.Load()
 	r := newReceipt(a, w, routes.match(a.Request.Target))
 	if err := e.take(r, a.Refusal, routes); err != nil {

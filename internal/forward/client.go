@@ -39,23 +39,35 @@ type Client struct {
 
 // NewClient returns a client that uses no proxy and speaks HTTP/1.1.
 func NewClient(o Options) (*Client, error) {
-	c := &Client{tls: &tls.Config{InsecureSkipVerify: o.Insecure}}
-	if o.CAFile != "" {
-		pem, err := os.ReadFile(o.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("read the CA file: %w", err)
-		}
-		if c.tls.RootCAs, err = x509.SystemCertPool(); err != nil {
-			c.tls.RootCAs = x509.NewCertPool()
-		}
-		if !c.tls.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("the CA file %s holds no PEM certificate", o.CAFile)
-		}
+	roots, err := Roots(o.CAFile)
+	if err != nil {
+		return nil, err
 	}
+	c := &Client{tls: &tls.Config{InsecureSkipVerify: o.Insecure, RootCAs: roots}}
 	if !o.NoReuse {
 		c.pool = newPool()
 	}
 	return c, nil
+}
+
+// Roots returns the system's certificates with those of a PEM file. For "" it
+// returns nil, which stands for the system's alone.
+func Roots(caFile string) (*x509.CertPool, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the CA file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
+	}
+	return roots, nil
 }
 
 // Close releases idle connections.
