@@ -1,8 +1,6 @@
 package provider
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +12,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 // Set returns the request with one value changed and every other byte as it was.
@@ -43,6 +42,9 @@ func (m *message) setPath(path, value string) error {
 	if path == "" {
 		return errors.New("the path is empty")
 	}
+	if m.text(); m.content.err != nil {
+		return m.content.err
+	}
 	r := m.resolve(ref{inField, path})
 	if r.kind == inForm && !m.isForm() {
 		return errors.New("the body is neither JSON nor a form")
@@ -62,8 +64,8 @@ func (m *message) setPath(path, value string) error {
 }
 
 func (m *message) isForm() bool {
-	contentType := strings.ToLower(m.req.Headers.Get("Content-Type"))
-	return strings.Contains(contentType, "form") || contentType == "" && strings.Contains(m.text(), "=")
+	headers := m.req.Headers
+	return payload.IsForm(headers) || payload.IsMultipart(headers) || !headers.Has("Content-Type") && strings.Contains(m.text(), "=")
 }
 
 // steps splits a path at the dots that no backslash escapes.
@@ -114,17 +116,17 @@ func (l *fieldList) with(text, name, value string) string {
 	f, found := l.find(name)
 	if l.boundary != "" {
 		if found {
-			return text[:f.at] + value + text[f.end():]
+			return text[:f.Start] + value + text[f.End:]
 		}
 		at := max(0, strings.LastIndex(text, "--"+l.boundary+"--"))
 		return fmt.Sprintf("%s--%s\r\nContent-Disposition: form-data; name=%q\r\n\r\n%s\r\n%s", text[:at], l.boundary, name, value, text[at:])
 	}
 	value = url.QueryEscape(value)
 	switch {
-	case found && !strings.Contains(text[f.from:f.at], "="):
-		return text[:f.at] + "=" + value + text[f.end():]
+	case found && !strings.HasSuffix(text[:f.Start], "="):
+		return text[:f.Start] + "=" + value + text[f.End:]
 	case found:
-		return text[:f.at] + value + text[f.end():]
+		return text[:f.Start] + value + text[f.End:]
 	case text != "":
 		text += "&"
 	}
@@ -134,15 +136,16 @@ func (l *fieldList) with(text, name, value string) string {
 // without returns text, which l was parsed from, with one field taken out.
 func (l *fieldList) without(text, name string) string {
 	f, found := l.find(name)
-	switch {
-	case !found:
+	if !found {
 		return text
-	case f.isVerbatim:
-		return text[:f.from] + strings.TrimPrefix(text[f.end():], "\r\n")
-	case f.from == 0:
-		return strings.TrimPrefix(text[f.end():], "&")
 	}
-	return text[:f.from-1] + text[f.end():]
+	if l.boundary != "" {
+		return text[:strings.LastIndex(text[:f.Start], "--"+l.boundary)] + strings.TrimLeft(text[f.End:], "\r\n")
+	}
+	if from := strings.LastIndexByte(text[:f.Start], '&'); from >= 0 {
+		return text[:from] + text[f.End:]
+	}
+	return strings.TrimPrefix(text[f.End:], "&")
 }
 
 // setJSON splices raw in, adding what the path lacks to the deepest parent that exists.
@@ -250,11 +253,7 @@ func (m *message) setText(text string) {
 	}
 	m.req.Body = []byte(text)
 	if m.compressed() {
-		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
-		_, _ = writer.Write(m.req.Body) // a buffer takes everything
-		_ = writer.Close()
-		m.req.Body = packed.Bytes()
+		m.req.Body, _ = payload.Encode(m.req.Headers, m.req.Body) // it knows every coding that Decode does
 	}
 	m.content.text, m.form = text, fieldList{}
 	if m.req.Headers.Has("Content-Length") {

@@ -8,51 +8,30 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 // maxFields bounds the fields that are read from one form or JSON object.
 const maxFields = 10_000
 
-// A field is one value of a form or query. Unlike net/url and mime/multipart,
-// it keeps its position, so that an edit can leave every other byte alone.
-type field struct {
-	name       string
-	raw        string // the value as written
-	from, at   int    // where the whole field and its value start
-	isVerbatim bool   // a multipart value, which has no escapes
-}
-
-func (f field) value() string {
-	if f.isVerbatim {
-		return f.raw
-	}
-	return unescape(f.raw)
-}
-
-func (f field) end() int { return f.at + len(f.raw) }
-
 type fieldList struct {
-	ready, overflowed bool
-	boundary          string // of a multipart form
-	list              []field
+	ready    bool
+	partial  bool   // there are fields that were not read
+	boundary string // of a multipart form
+	list     []payload.Field
 }
 
 // find returns the first field of a name, in which one * stands for any text.
-func (l *fieldList) find(name string) (field, bool) {
+func (l *fieldList) find(name string) (payload.Field, bool) {
 	before, after, wild := strings.Cut(name, "*")
 	for _, f := range l.list {
-		if f.name == name || wild && strings.HasPrefix(f.name, before) && strings.HasSuffix(f.name[len(before):], after) {
+		if f.Name == name || wild && strings.HasPrefix(f.Name, before) && strings.HasSuffix(f.Name[len(before):], after) {
 			return f, true
 		}
 	}
-	return field{}, false
-}
-
-func (l *fieldList) add(f field) bool {
-	if l.overflowed = len(l.list) == maxFields; !l.overflowed {
-		l.list = append(l.list, f)
-	}
-	return !l.overflowed
+	return payload.Field{}, false
 }
 
 // formRoot is the part of a name before its first bracket.
@@ -71,56 +50,34 @@ func (m *message) fields(kind string) *fieldList {
 		return l
 	}
 	l.ready = true
-	if kind == inQuery {
+	switch {
+	case kind == inQuery:
 		l.parseEncoded(m.req.RawQuery())
-		return l
-	}
-	if contentType := m.req.Headers.Get("Content-Type"); strings.HasPrefix(strings.ToLower(contentType), "multipart/") {
-		_, params, _ := mime.ParseMediaType(contentType)
-		l.boundary = params["boundary"]
-	}
-	if l.boundary != "" {
-		l.parseMultipart(m.text())
-	} else if !m.isJSON() {
+	case m.isJSON():
+	case payload.IsMultipart(m.req.Headers):
+		l.parseMultipart(m.req.Headers, m.text())
+	default:
 		l.parseEncoded(m.text())
 	}
 	return l
 }
 
 func (l *fieldList) parseEncoded(text string) {
-	from := 0
-	for pair := range strings.SplitSeq(text, "&") {
-		name, raw, _ := strings.Cut(pair, "=")
-		if pair != "" && !l.add(field{name: unescape(name), raw: raw, from: from, at: from + len(pair) - len(raw)}) {
+	for f := range payload.Form(bytesOf(text)) {
+		if l.partial = len(l.list) == maxFields; l.partial {
 			return
 		}
-		from += len(pair) + 1
+		l.list = append(l.list, f)
 	}
 }
 
-func (l *fieldList) parseMultipart(text string) {
-	delimiter := "--" + l.boundary
-	from := -len(delimiter)
-	for section := range strings.SplitSeq(text, delimiter) {
-		head, rest, ok := strings.Cut(section, "\r\n\r\n")
-		if name := partName(head); ok && name != "" && from >= 0 {
-			at := from + len(delimiter) + len(section) - len(rest)
-			if !l.add(field{name: name, raw: strings.TrimSuffix(rest, "\r\n"), from: from, at: at, isVerbatim: true}) {
-				return
-			}
-		}
-		from += len(delimiter) + len(section)
-	}
-}
-
-func partName(head string) string {
-	for line := range strings.Lines(head) {
-		if name, value, _ := strings.Cut(line, ":"); strings.EqualFold(name, "Content-Disposition") {
-			_, params, _ := mime.ParseMediaType(strings.TrimSpace(value))
-			return params["name"]
-		}
-	}
-	return ""
+func (l *fieldList) parseMultipart(headers capture.Headers, text string) {
+	_, params, _ := mime.ParseMediaType(headers.Get("Content-Type"))
+	parts, err := payload.Multipart(headers, bytesOf(text))
+	l.boundary, l.partial = params["boundary"], err != nil
+	l.list = mapped(parts, func(p payload.Part) payload.Field {
+		return payload.Field{Name: p.Name, Value: textOf(p.Body), Start: p.Start, End: p.End}
+	})
 }
 
 type pair struct{ name, value string }
@@ -162,8 +119,8 @@ func hasPrefixFold(s, prefix string) bool {
 func (m *message) sortedFields(kind string) []pair {
 	var pairs []pair
 	for _, f := range m.fields(kind).list {
-		if f.name != m.signatureName {
-			pairs = append(pairs, pair{f.name, f.value()})
+		if f.Name != m.signatureName {
+			pairs = append(pairs, pair{f.Name, f.Value})
 		}
 	}
 	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value)) })

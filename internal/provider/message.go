@@ -1,9 +1,6 @@
 package provider
 
 import (
-	"bytes"
-	"compress/gzip"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,10 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
-
-// maxDecoded bounds what a gzip body may expand to. A larger one is read only as sent.
-const maxDecoded = 8 << 20
 
 // A message is a request being read or edited through refs. It parses lazily,
 // and the strings that it returns share the request's memory.
@@ -32,8 +27,9 @@ type message struct {
 	decodedBody bool // {body} is the body after decompression
 
 	content struct {
-		ready, compressed, tooLarge bool
-		text                        string
+		ready, compressed bool
+		text              string
+		err               error // why a compressed body could not be opened
 	}
 	form, query fieldList
 }
@@ -47,23 +43,17 @@ func newMessage(req *capture.Request, url string, params map[string]string) *mes
 func textOf(b []byte) string  { return unsafe.String(unsafe.SliceData(b), len(b)) }
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-// text returns the body, decompressed if it came as gzip.
+// text returns the body, decompressed if it came compressed and can be opened.
 func (m *message) text() string {
 	c := &m.content
-	if c.ready {
-		return c.text
-	}
-	c.ready, c.text = true, textOf(m.req.Body)
-	if !strings.HasPrefix(c.text, "\x1f\x8b") || !strings.Contains(strings.ToLower(m.req.Headers.Get("Content-Encoding")), "gzip") {
-		return c.text
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(m.req.Body))
-	if err != nil {
-		return c.text
-	}
-	decoded, err := io.ReadAll(io.LimitReader(reader, maxDecoded+1))
-	if c.tooLarge = len(decoded) > maxDecoded; err == nil && !c.tooLarge {
-		c.compressed, c.text = true, textOf(decoded)
+	if !c.ready {
+		c.ready, c.text = true, textOf(m.req.Body)
+		if len(payload.Codings(m.req.Headers)) > 0 {
+			var decoded []byte
+			if decoded, c.err = payload.Decode(m.req.Headers, m.req.Body); c.err == nil {
+				c.compressed, c.text = true, textOf(decoded)
+			}
+		}
 	}
 	return c.text
 }
@@ -132,7 +122,7 @@ func (m *message) get(r ref) (string, bool) {
 		return scalar(m.json(r.name))
 	case inForm, inQuery:
 		f, ok := m.fields(r.kind).find(r.name)
-		return f.value(), ok
+		return f.Value, ok
 	case "setting":
 		value := m.params[r.name]
 		return value, value != ""
@@ -213,7 +203,7 @@ func (m *message) member(except string) (name string) {
 		return name
 	}
 	for _, f := range m.fields(inForm).list {
-		if root, rest, nested := strings.Cut(f.name, "["); nested && root != except {
+		if root, rest, nested := strings.Cut(f.Name, "["); nested && root != except {
 			action, _, _ := strings.Cut(rest, "]")
 			return root + "." + action
 		}
@@ -228,7 +218,7 @@ func (m *message) repeats(r ref) bool {
 		return repeatsPath(m.root(), r.name)
 	}
 	fields := m.fields(r.kind).list
-	named := func(f field) bool { return f.name == r.name }
+	named := func(f payload.Field) bool { return f.Name == r.name }
 	first := slices.IndexFunc(fields, named)
 	return first >= 0 && slices.ContainsFunc(fields[first+1:], named)
 }
@@ -280,5 +270,5 @@ func (m *message) leaves() []leaf {
 		return found
 	}
 	fields := m.fields(kind).list
-	return mapped(fields[:min(most, len(fields))], func(f field) leaf { return leaf{ref{kind, f.name}, f.value()} })
+	return mapped(fields[:min(most, len(fields))], func(f payload.Field) leaf { return leaf{ref{kind, f.Name}, f.Value} })
 }

@@ -116,7 +116,7 @@ func (x index) candidates(m *message) []*Provider {
 		})
 		for _, kind := range [...]string{inForm, inQuery} {
 			for _, f := range m.fields(kind).list {
-				enter(x.fields[formRoot(f.name)])
+				enter(x.fields[formRoot(f.Name)])
 			}
 		}
 	}
@@ -178,7 +178,11 @@ func (c *Catalog) Examine(in Input) Result {
 		return candidates[0].examine(m, &in, c)
 	}
 	var results, proved []Result
-	for _, p := range candidates {
+	for i, p := range candidates {
+		// A secret that bears the preferred provider's prefix is that provider's, however a sender misread it.
+		if prefix := candidates[0].def.Secret.Prefix; i == 1 && prefix != "" && candidates[0].def.Preferred {
+			in.Secrets = slices.DeleteFunc(slices.Clone(in.Secrets), func(s capture.Secret) bool { return strings.HasPrefix(s.Value, prefix) })
+		}
 		result := p.examine(m, &in, c)
 		results = append(results, result)
 		if result.Verdict == capture.Valid {

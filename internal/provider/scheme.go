@@ -105,6 +105,8 @@ func (s *scheme) validate() error {
 		return errors.New("{ts} and tolerance need a timestamp: set timestamp, or put {ts} in format")
 	case s.algorithm.family == familyHash && !s.Signed.uses("secret", "json_values"):
 		return errors.New("a plain hash proves nothing unless signed holds {secret}")
+	case !s.isToken() && !slices.ContainsFunc(s.Signed.parts, func(p part) bool { return p.ref.given() && p.ref.kind != "secret" }):
+		return errors.New("signed covers nothing of the request; use {body}, or algorithm token")
 	case s.Each != "" && s.In.kind != inJSON:
 		return errors.New("with each, the signature must be a json field of the item")
 	case s.In.isField() && s.In.kind != inQuery && s.Signed.uses("body"):
@@ -203,8 +205,8 @@ func (s *scheme) flaw(m *message, st stamp) string {
 		return "the body repeats a member, or has too many"
 	case s.Signed.uses("form_sorted", "form_canonical") && m.isJSON():
 		return "the body is JSON, and the signature covers only a form"
-	case s.Signed.uses("form_sorted", "form_canonical", inForm, inField) && m.fields(inForm).overflowed:
-		return fmt.Sprintf("the form has more than %d fields", maxFields)
+	case s.Signed.uses("form_sorted", "form_canonical", inForm, inField) && m.fields(inForm).partial:
+		return fmt.Sprintf("the form is broken, or has more than %d fields", maxFields)
 	}
 	for i := range s.Signed.parts {
 		if r := s.Signed.parts[i].ref; r.isField() && m.repeats(r) {
@@ -250,6 +252,10 @@ func (s *scheme) matchesOne(m *message, k key) bool {
 			signature, err := s.Encoding.decode(text)
 			return err == nil && s.verifyPublic(k.public, signable, signature)
 		})
+	}
+	// A handshake gives out the HMAC of a short token. That must not vouch for a body that it does not cover.
+	if s.algorithm.family == familyHMAC && !s.coversBody() && isChallenge(strings.Join(pieces, "")) {
+		return false
 	}
 	want, _ := s.compute(k, pieces)
 	return slices.ContainsFunc(st.signatures, func(got string) bool {

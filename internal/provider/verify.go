@@ -289,8 +289,8 @@ func (v *verifier) reject(s *scheme) Result {
 	default:
 		reason += fmt.Sprintf(" any of the %d secrets", len(secrets))
 	}
-	if v.m.text(); v.m.content.tooLarge {
-		reason += fmt.Sprintf("; the body expands past %s, so it was checked only as sent", capture.ByteSize(maxDecoded))
+	if v.m.text(); v.m.content.err != nil {
+		reason += fmt.Sprintf("; it was checked only as sent, since %s", v.m.content.err)
 	}
 	if v.p.def.Evidence == Reported {
 		reason += "; " + reportedCaveat
