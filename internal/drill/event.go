@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -64,12 +65,18 @@ func (t *trial) several(n int) []*event {
 // app is prepared for it, and the API stand-in knows its last state.
 func (t *trial) object(name string, templates ...capture.Request) []*event {
 	t.stopIfCancelled()
-	renewal := provider.NewRenewal(freshRandom())
+	renewal, invented := provider.NewRenewal(freshRandom()), inventID()
 	var events []*event
 	for _, template := range templates {
 		req, err := t.provider.Renew(template, renewal)
 		t.must(err, "give the event new ids")
 		e := &event{name: name, request: t.fromProvider(req), about: t.provider.Identify(&req)}
+		if e.about.EventID == "" && t.places(eventID) {
+			e.about.EventID = inventID()
+		}
+		if e.about.ObjectID == "" && t.places(objectID) {
+			e.about.ObjectID = invented
+		}
 		if len(templates) > 1 {
 			e.name = e.about.EventType + " " + name
 		}
@@ -81,6 +88,27 @@ func (t *trial) object(name string, templates ...capture.Request) []*event {
 	}
 	t.events = append(t.events, events...)
 	return events
+}
+
+// What the values of set may hold.
+const (
+	eventID  = "{event_id}"
+	objectID = "{object_id}"
+	printed  = "{prepared}"
+)
+
+// places reports whether the file's edits put an id into each event.
+func (p *plan) places(id string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.settings.Set)), func(value string) bool { return strings.Contains(value, id) })
+}
+
+// inventID makes an id where the provider's definition knows of none. It suits a text field and a 32-bit number alike.
+func inventID() string { return fmt.Sprint(1_000_000_000 + rand.IntN(1_000_000_000)) }
+
+// reread takes the event's ids from an edited request, since the probes must look for what is sent.
+func (t *trial) reread(e *event, req *capture.Request) {
+	sent := t.provider.Identify(req)
+	e.about.EventID, e.about.ObjectID = cmp.Or(sent.EventID, e.about.EventID), cmp.Or(sent.ObjectID, e.about.ObjectID)
 }
 
 // prepare runs the file's command and returns what it printed.
@@ -96,13 +124,13 @@ func (t *trial) prepare(e *event) string {
 }
 
 func (t *trial) edit(e *event, values map[string]string, prepared string) {
-	fill := strings.NewReplacer("{event_id}", e.about.EventID, "{object_id}", e.about.ObjectID, "{prepared}", prepared)
+	fill := strings.NewReplacer(eventID, e.about.EventID, objectID, e.about.ObjectID, printed, prepared)
 	for _, path := range slices.Sorted(maps.Keys(values)) {
 		var err error
 		e.request, err = provider.Set(e.request, path, fill.Replace(values[path]))
 		t.must(err, "set "+path)
 	}
-	e.about = t.provider.Identify(&e.request)
+	t.reread(e, &e.request)
 	t.api.learn(e.about.ObjectID, e.request)
 }
 
@@ -128,18 +156,18 @@ func calledFrom(req capture.Request, hops ...string) capture.Request {
 }
 
 // signed returns a request as the provider would send it at a given time.
-func (t *trial) signed(req capture.Request, at time.Time) (capture.Request, error) {
-	if !t.signs() {
+func (p *plan) signed(req capture.Request, at time.Time) (capture.Request, error) {
+	if !p.signs() {
 		return req, nil
 	}
-	address := t.endpoint.SignURL
+	address := p.endpoint.SignURL
 	if address == "" {
 		var err error
-		if address, err = t.target.ForReplay(req.Target); err != nil {
+		if address, err = p.target.ForReplay(req.Target); err != nil {
 			return req, err
 		}
 	}
-	s, err := t.provider.Sign(req, provider.Signing{Secret: t.Secret, URL: address, At: at, Params: t.endpoint.Params, TestKeys: t.TestKeys})
+	s, err := p.provider.Sign(req, provider.Signing{Secret: p.Secret, URL: address, At: at, Params: p.endpoint.Params, TestKeys: p.TestKeys})
 	return s.Request, err
 }
 

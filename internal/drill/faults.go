@@ -112,7 +112,7 @@ func (t *trial) revive() {
 		}
 		t.revivals--
 		t.restarts++
-		t.note("%s ended by itself (%s), and was started again as a service manager would.", spec.Name, t.status(spec.Name).Message)
+		t.note("%s %s, and was started again as a service manager would.", spec.Name, t.status(spec.Name).Message)
 		t.must(t.start(t.ctx, spec), "start "+spec.Name+" again")
 		t.step(StepMend, "started %s, which had ended by itself", spec.Name)
 	}
@@ -126,7 +126,7 @@ func (t *trial) restore() {
 	var errs []error
 	for _, role := range []string{process.RoleHandler, process.RoleWorker} {
 		if t.unhealthy && len(t.named(role)) > 0 {
-			errs = append(errs, t.signal(role, "stopped, to give the next drill a fresh start,", t.processes.Stop))
+			errs = append(errs, t.signal(role, "to give the next drill a fresh start, stopped", t.processes.Stop))
 		}
 	}
 	if err := errors.Join(append(errs, t.startMissing())...); err != nil {

@@ -1,7 +1,6 @@
 package drill
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -76,9 +75,7 @@ func (t *trial) forgeSignatures() (forgeries []*event) {
 			e.aside = true
 			continue
 		}
-		// An edit may have hit an id, and the probes must look for what was sent.
-		sent := t.provider.Identify(&req)
-		e.about.EventID, e.about.ObjectID = cmp.Or(sent.EventID, e.about.EventID), cmp.Or(sent.ObjectID, e.about.ObjectID)
+		t.reread(e, &req)
 		forgeries = append(forgeries, t.forge(e, req))
 	}
 	return forgeries

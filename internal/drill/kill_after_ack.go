@@ -30,7 +30,7 @@ func killAfterAck(t *trial) {
 		req := t.next(e)
 		var err error
 		d := t.transmit(e, sending{Call: forward.Call{Request: &req, Replied: func(capture.Reply) {
-			err = t.signal(process.RoleHandler, "killed, as its reply arrived,", t.processes.Kill)
+			err = t.signal(process.RoleHandler, "as the reply arrived, killed", t.processes.Kill)
 		}}})
 		t.must(err, "kill the handler")
 		if d.Acknowledged {

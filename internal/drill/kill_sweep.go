@@ -1,7 +1,9 @@
 package drill
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -24,13 +26,63 @@ func needVictim(p *plan) *obstacle {
 	return needRole(process.RoleHandler)(p)
 }
 
-// A point is a moment in an event's handling; reach returns when it has come.
-type point struct {
-	role, name string
-	reach      func(*event)
-}
+const (
+	closingKills = 4  // that home in on the instant of the effect
+	spareKills   = 10 // at the earliest point, for an app that is quicker than a kill
+)
 
 func killSweep(t *trial) {
+	reply, effect := t.measure()
+	roles := slices.DeleteFunc([]string{process.RoleHandler, process.RoleWorker}, func(role string) bool { return len(t.named(role)) == 0 })
+	doer := roles[len(roles)-1] // makes the effect
+	s := sweep{trial: t}
+
+	for _, role := range roles {
+		s.killWhen(role, "as it was sent", func(*event) {})
+		if role == process.RoleHandler && t.stored != nil {
+			s.killWhen(role, "as it was stored", func(e *event) { t.catch(t.stored, e, t.settle()) })
+		}
+		s.killWhen(role, "as it took effect", func(e *event) { t.catch(t.effects, e, t.settle()) })
+
+		span := reply
+		if role == doer {
+			span = effect
+		}
+		early, late := time.Duration(0), span*5/4
+		timed := func(delay time.Duration) {
+			if s.killWhen(role, capture.Elapsed(delay)+" after sending", func(*event) { t.sleep(delay) }) == afterEffect {
+				late = min(late, delay)
+			} else {
+				early = max(early, delay)
+			}
+		}
+		for _, share := range t.spread(role) {
+			timed(time.Duration(share * float64(span)))
+		}
+		// Most of the span may be spent waiting in a queue. The gaps that lose or
+		// repeat work lie just before the effect and just after it.
+		for i := 0; i < closingKills && role == doer; i++ {
+			timed((early + late) / 2)
+		}
+	}
+
+	for i := 0; i < spareKills && s.midway == 0; i++ {
+		s.killWhen(roles[0], "as it was sent", func(*event) {})
+	}
+	if s.midway == 0 {
+		t.doubt("Probe the database itself, which can be read while the app is down.",
+			"the fault did not fire: none of %d kills is known to have come before the work was done", s.kills)
+	}
+	t.pass("one effect after each of %d kills across %s; %d came before the work was done", s.kills, capture.Elapsed(effect), s.midway)
+}
+
+type sweep struct {
+	*trial
+	kills, midway int
+}
+
+// killWhen tries one point, with an event of its own.
+func (s *sweep) killWhen(role, when string, reach func(*event)) landing {
 	lost := harm{
 		"A crash in the middle of the work loses a paid order.",
 		"Do not mark an event as seen or done, or take its job off the queue, before its effect is committed. Pick up unfinished work after a crash.",
@@ -40,30 +92,16 @@ func killSweep(t *trial) {
 		"Commit the effect and the event's done mark in one transaction. For a call to another service, send an idempotency key.",
 	}
 
-	reply, effect := t.measure()
-	points, midway := t.points(reply, effect), 0
-	// An app can be quicker than a kill, so the earliest point has some more tries.
-	const spare = 10
-	kills := 0
-	for i, p := range append(points, slices.Repeat(points[:1], spare)...) {
-		if i >= len(points) && midway > 0 {
-			break
-		}
-		e := t.event("the event whose %s was killed %s", p.role, p.name)
-		landed := t.sendAndKill(e, p.role, func() { p.reach(e) })
-		if kills++; landed == beforeReply || landed == beforeEffect {
-			midway++
-		}
-		t.deliver(lost, e)
-		t.expectOne(lost, doubled, e)
-		t.control() // the next point is then timed on an app that has fully started
-		t.limitEffects(doubled, 1, e)
+	e := s.event("the event whose %s was killed %s", role, when)
+	landed := s.sendAndKill(e, role, func() { reach(e) })
+	if s.kills++; landed == beforeReply || landed == beforeEffect {
+		s.midway++
 	}
-	if midway == 0 {
-		t.doubt("Probe the database itself, which can be read while the app is down.",
-			"the fault did not fire: none of %d kills is known to have come before the work was done", kills)
-	}
-	t.pass("one effect after each of %s across %s; %d came before the work was done", capture.Count(kills, "kill"), capture.Elapsed(effect), midway)
+	s.deliver(lost, e)
+	s.expectOne(lost, doubled, e)
+	s.control() // the next point is then timed on an app that has fully started
+	s.limitEffects(doubled, 1, e)
+	return landed
 }
 
 // measure returns the usual times from sending an event to its reply and to its effect.
@@ -84,29 +122,13 @@ func (t *trial) measure() (reply, effect time.Duration) {
 	return replies[1], effects[1]
 }
 
-// points spreads kills over each process's span, one at a random place in each
-// equal part. It adds the two moments that matter most, wherever they fall: when
-// the event is first seen to be stored, and when it is first seen to take effect.
-func (t *trial) points(reply, effect time.Duration) []point {
-	var points []point
-	hasWorker := len(t.named(process.RoleWorker)) > 0
-	for _, role := range []string{process.RoleHandler, process.RoleWorker} {
-		if len(t.named(role)) == 0 {
-			continue
-		}
-		span := effect
-		if role == process.RoleHandler && hasWorker {
-			span = reply
-		}
-		points = append(points, point{role, "as it was sent", func(*event) {}})
-		for i := range t.settings.Points {
-			delay := time.Duration((float64(i) + t.random.Float64()) / float64(t.settings.Points) * float64(span))
-			points = append(points, point{role, capture.Elapsed(delay) + " after sending", func(*event) { t.sleep(delay) }})
-		}
-		if role == process.RoleHandler && t.stored != nil {
-			points = append(points, point{role, "as it was stored", func(e *event) { t.catch(t.stored, e, t.settle()) }})
-		}
-		points = append(points, point{role, "as it took effect", func(e *event) { t.catch(t.effects, e, t.settle()) }})
+// spread cuts a span into equal parts, and draws a place in each from the seed.
+func (t *trial) spread(role string) []float64 {
+	shares, words := make([]float64, t.settings.Points), make([]string, t.settings.Points)
+	for i := range shares {
+		shares[i] = (float64(i) + t.random.Float64()) / float64(len(shares))
+		words[i] = fmt.Sprintf("%.1f%%", 100*shares[i])
 	}
-	return points
+	t.step(StepFault, "will kill the %s at %s of its span", role, strings.Join(words, ", "))
+	return shares
 }

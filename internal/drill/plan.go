@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/config"
@@ -80,7 +81,11 @@ func newPlan(s Setup) (*plan, error) {
 	if err := p.findTemplates(); err != nil {
 		return nil, err
 	}
-	return p, p.findSecret()
+	if err := p.findSecret(); err != nil {
+		return nil, err
+	}
+	_, err = p.signed(p.templates[0], time.Now())
+	return p, err
 }
 
 func (p *plan) findSecret() error {
@@ -98,7 +103,7 @@ func (p *plan) findSecret() error {
 		switch {
 		case p.Supervisor == nil && len(p.named(process.RoleHandler)) > 0:
 			p.Secret = throwawaySecret(p.provider)
-			p.notes = append(p.notes, name+" is not set, so the app and the drills were given a throwaway secret.")
+			p.notes = append(p.notes, name+" is not set, so the app and the drills get a throwaway secret.")
 		case p.provider.Signs() && p.provider.NeedsSecret():
 			return fmt.Errorf("%s is not set; it must hold the secret that the running app checks signatures with", name)
 		default:
@@ -142,8 +147,8 @@ func (p *plan) named(role string) []string {
 	return names
 }
 
-// clean makes text from the app or from a capture fit for a report.
-func (p *plan) clean(text string) string {
+// conceal hides the secret in text from the app.
+func (p *plan) conceal(text string) string {
 	const shortestSecret = 6 // replacing a shorter one would garble ordinary words
 	_, key, _ := strings.Cut(p.Secret, ":")
 	for _, secret := range []string{p.Secret, key} {
@@ -151,5 +156,10 @@ func (p *plan) clean(text string) string {
 			text = strings.ReplaceAll(text, secret, "[secret]")
 		}
 	}
-	return capture.Printable(capture.Shorten(text, 1000))
+	return text
+}
+
+// clean makes text from the app or from a capture fit for one line of a report.
+func (p *plan) clean(text string) string {
+	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(p.conceal(text), 1000)))
 }

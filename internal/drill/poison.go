@@ -64,7 +64,7 @@ const advicePoison = `Name an edit that your app accepts and then fails on, such
 func (t *trial) casualties() string {
 	var text strings.Builder
 	for _, spec := range t.crashed() {
-		text.WriteString(", and " + spec.Name + " ended (" + t.status(spec.Name).Message + ")")
+		text.WriteString(", and " + spec.Name + " " + t.status(spec.Name).Message)
 	}
 	return text.String()
 }

@@ -288,6 +288,17 @@ func TestProcesses(t *testing.T) {
 				t.Errorf("the app's log is missing:\n%s", table(report))
 			}
 		},
+		"a seed repeats the places of the kills": func(t *testing.T) {
+			places := func(seed uint64) string {
+				setup := shopSetup(t, "kill-sweep")
+				setup.Seed = seed
+				timeline := interruptAt(t, setup, "of its span").Results[0].Timeline
+				return timeline[slices.IndexFunc(timeline, func(s drill.Step) bool { return strings.Contains(s.Text, "of its span") })].Text
+			}
+			if first, again, other := places(1), places(1), places(2); first != again || first == other {
+				t.Errorf("seed 1: %q and %q; seed 2: %q", first, again, other)
+			}
+		},
 		"one that cannot start is an error that quotes it": func(t *testing.T) {
 			setup := shopSetup(t)
 			setup.Env = append(setup.Env, "SHOP_BUGS=typo")

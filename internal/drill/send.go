@@ -91,7 +91,7 @@ func (t *trial) transmit(e *event, s sending) delivery {
 	}
 	t.mu.Unlock()
 
-	what := fmt.Sprintf("sent %s (%s)", e.name, e.about.EventID)
+	what := fmt.Sprintf("sent %s (%s)", e.name, cmp.Or(e.about.EventID, e.about.ObjectID))
 	if number > 1 {
 		what = fmt.Sprintf("sent %s again", e.name)
 	}

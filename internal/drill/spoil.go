@@ -56,19 +56,21 @@ func eachMember(spoil func(object map[string]any, name string)) func(*event) boo
 }
 
 // rewriteObject replaces the outermost JSON object that holds the event's object
-// id. It reports false if there is none.
+// id, or else the whole body. It reports false if that is not an object either.
 func rewriteObject(e *event, rewrite func(map[string]any) any) bool {
 	var body any
 	decoder := json.NewDecoder(bytes.NewReader(e.request.Body))
 	decoder.UseNumber()
-	if decoder.Decode(&body) != nil || e.about.ObjectID == "" {
+	if decoder.Decode(&body) != nil {
 		return false
 	}
 	type place struct {
 		value any
 		set   func(any)
 	}
-	for queue := []place{{body, func(v any) { body = v }}}; len(queue) > 0; queue = queue[1:] {
+	found := place{body, func(v any) { body = v }}
+search:
+	for queue := []place{found}; len(queue) > 0; queue = queue[1:] {
 		switch node := queue[0].value.(type) {
 		case []any:
 			for i, item := range node {
@@ -76,16 +78,20 @@ func rewriteObject(e *event, rewrite func(map[string]any) any) bool {
 			}
 		case map[string]any:
 			for _, name := range slices.Sorted(maps.Keys(node)) {
-				if scalar(node[name]) == e.about.ObjectID {
-					queue[0].set(rewrite(node))
-					e.request.Body, _ = json.Marshal(body) // whatever was decoded can be encoded
-					return true
+				if e.about.ObjectID != "" && scalar(node[name]) == e.about.ObjectID {
+					found = queue[0]
+					break search
 				}
 				queue = append(queue, place{node[name], func(v any) { node[name] = v }})
 			}
 		}
 	}
-	return false
+	object, ok := found.value.(map[string]any)
+	if ok {
+		found.set(rewrite(object))
+		e.request.Body, _ = json.Marshal(body) // whatever was decoded can be encoded
+	}
+	return ok
 }
 
 func scalar(value any) string {

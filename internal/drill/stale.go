@@ -2,7 +2,7 @@ package drill
 
 import "time"
 
-// staleAge is well past the five minutes that providers' libraries allow.
+// staleAge is well past the five minutes that most providers allow.
 const staleAge = 2 * time.Hour
 
 func staleDrill() definition {
@@ -17,18 +17,24 @@ func needSignedTime(p *plan) *obstacle {
 	if p.provider.SignsTime() {
 		return nil
 	}
-	return &obstacle{p.provider.Name() + " signs no time", "Nothing to add: lost-reply covers a request that is sent again."}
+	return &obstacle{p.provider.Name() + " signs no time", adviceUntimed}
 }
 
+const adviceUntimed = "Nothing to add: lost-reply covers a request that is sent again."
+
 func stale(t *trial) {
-	e := t.event("an event signed two hours ago")
-	req, err := t.signed(e.request, time.Now().Add(-staleAge))
+	age := max(staleAge, 2*t.provider.Tolerance())
+	e := t.event("an event signed %.0f hours ago", age.Hours())
+	req, err := t.signed(e.request, time.Now().Add(-age))
 	t.must(err, "sign the event")
+	if _, timed := t.provider.SignedAt(&req); !timed {
+		t.skip(obstacle{"with this kind of secret, " + t.provider.Name() + " signs no time", adviceUntimed})
+	}
 	t.forge(e, req)
 
 	t.expectNone(harm{
 		"A request that leaks, from a log or a proxy, stays good for ever and can be played to the app at any time.",
 		"Refuse a signature whose timestamp is more than a few minutes old. The provider's library does so unless its tolerance is switched off.",
 	}, e)
-	t.pass("an event signed two hours ago got %s and had no effect, while a fresh one did", e.last.short())
+	t.pass("%s got %s and had no effect, while a fresh one did", e.name, e.last.short())
 }

@@ -38,8 +38,9 @@ func (p *plan) findTemplates() error {
 		if err != nil {
 			return fmt.Errorf("cannot give the event new ids: %w", err)
 		}
-		if p.provider.Identify(&renewed) == p.provider.Identify(&template) {
-			return fmt.Errorf("no id is known in this %s event, so a probe could not tell one from another", p.provider.Title())
+		if p.provider.Identify(&renewed) == p.provider.Identify(&template) && !p.places(eventID) && !p.places(objectID) {
+			return fmt.Errorf(`no id is known in this %s event, so a probe could not tell one from another; `+
+				`say where one goes, with a line such as set = { "id" = "{event_id}" } under [drill]`, p.provider.Title())
 		}
 	}
 	return nil
@@ -57,7 +58,7 @@ func (p *plan) readRecorded() error {
 			return fmt.Errorf("%s: %w", p.settings.Captures, err)
 		}
 		about, ok := p.usable(record)
-		if !ok || seen[about.EventID] {
+		if !ok || seen[about.EventID] && about.EventID != "" {
 			continue
 		}
 		seen[about.EventID] = true
@@ -81,7 +82,7 @@ func (p *plan) readRecorded() error {
 	if p.settings.Event != "" {
 		kind += " " + p.settings.Event
 	}
-	return fmt.Errorf("%s holds no %s event that is whole, has an id and was not refused", p.settings.Captures, kind)
+	return fmt.Errorf("%s holds no %s event that is whole and was not refused", p.settings.Captures, kind)
 }
 
 // usable leaves out what must not be signed afresh, and what is not this
@@ -101,12 +102,8 @@ func (p *plan) usable(record *capture.Record) (capture.Event, bool) {
 	if sender == nil || p.provider != nil && sender.Name() != p.provider.Name() || sender.Answer(in, capture.Valid).Handshake {
 		return capture.Event{}, false
 	}
-	about := sender.Identify(&record.Request)
-	if about.EventID == "" {
-		return about, false
-	}
 	p.provider = sender
-	return about, true
+	return sender.Identify(&record.Request), true
 }
 
 // story returns the events of one object in their natural order: those recorded

@@ -40,12 +40,12 @@ func undispatched(t *trial) {
 			}
 		})
 	} else {
-		e, how = t.killOnceStored(), "stored, and not yet acted on, when the handler was killed"
+		e, how = t.killOnceStored(), "stored but not yet acted on when the handler was killed"
 	}
 
 	t.deliver(stranded, e)
 	t.expectOne(stranded, doubled, e)
-	t.pass("an event %s was picked up; one effect", how)
+	t.pass("%s; picked up; one effect", how)
 }
 
 // killOnceStored returns an event that was stored but had no effect when the handler died.
