@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -12,11 +11,8 @@ import (
 )
 
 func (a *app) deleteCommand() *cobra.Command {
-	var (
-		req              engine.DeleteRequest
-		query            string
-		all, dryRun, yes bool
-	)
+	var req engine.DeleteRequest
+	var dryRun, yes bool
 	cmd := &cobra.Command{
 		Use:   "delete (ID... | QUERY | --all)",
 		Short: "Delete captures for good",
@@ -24,18 +20,14 @@ func (a *app) deleteCommand() *cobra.Command {
 delivery or dead letters are spared unless you give --force.`,
 		Example: `  hookdrill delete 12 15
   hookdrill delete verdict:invalid until:7d --dry-run`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if req.Selection = selection(args); query != "" {
-				req.Query = query
-			}
-			if req.All = all; all && (len(args) > 0 || query != "") || len(args) > 0 && query != "" {
-				return errors.New("give ids, a query or --all, and only one of them")
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if req.Selection, err = selection(args, req.Selection); err != nil {
+				return err
 			}
 			return a.delete(cmd.Context(), req, dryRun, !yes && len(req.IDs) == 0 && a.interactive())
 		},
 	}
-	cmd.Flags().StringVar(&query, "query", "", "the captures that a `query` selects")
-	cmd.Flags().BoolVar(&all, "all", false, "every capture")
+	selectionFlags(cmd, &req.Selection)
 	cmd.Flags().BoolVar(&req.Force, "force", false, "also those that are pinned or undelivered")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count them")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

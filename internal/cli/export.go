@@ -32,12 +32,15 @@ personal data is written.`,
 		Example: `  hookdrill export object:pi_1 -o incident.hookdrill --redact
   hookdrill export since:2h --dry-run
   hookdrill export 12 --format curl --to localhost:3000 -o -`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			f.Selection = selection(args)
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if f.Selection, err = selection(args, f.Selection); err != nil {
+				return err
+			}
 			f.All = true
 			return a.export(cmd.Context(), f)
 		},
 	}
+	selectionFlags(cmd, &f.Selection)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.path, "output", "o", "", "the `file` to write; - is standard output")
 	flags.StringVar((*string)(&f.Format), "format", "", "hookdrill, har, curl or http, whatever the file's ending")

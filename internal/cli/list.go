@@ -19,7 +19,7 @@ func (a *app) listCommand() *cobra.Command {
 
   word, "two words"   anywhere in the request or note, in any case or escaping
   field:a,b  field:a* either value; * is any text
-  -condition          it must not hold (put -- before a query that starts this way)
+  -condition          it must not hold (put -- before a -word, or it is read as flags)
   body.a.b=1          also header.NAME and query.NAME, with != < <= > >=
 
 Fields: id provider type event object endpoint verdict state status answered attempts

@@ -46,7 +46,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		a.terminal = term.IsTerminal(int(file.Fd()))
 	}
 	root := a.root()
-	root.SetArgs(args)
+	root.SetArgs(keepNegations(args))
 	root.SetOut(a.stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)

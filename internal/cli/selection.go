@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/hookdrill/hookdrill/internal/engine"
@@ -15,11 +18,37 @@ import (
 
 // selection reads arguments as ids if all are numbers, and otherwise as a
 // query, so that `delete 12` never means every capture that mentions 12.
-func selection(args []string) engine.Selection {
-	if ids, err := parseIDs(strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return r == ' ' || r == ',' })); err == nil {
-		return engine.Selection{IDs: ids}
+// flags holds --query and --all, which may stand in for the arguments.
+func selection(args []string, flags engine.Selection) (engine.Selection, error) {
+	if flags.All && flags.Query != "" || len(args) > 0 && (flags.All || flags.Query != "") {
+		return flags, errors.New("give ids, a query or --all, and only one of them")
 	}
-	return engine.Selection{Query: strings.Join(args, " ")}
+	if len(args) == 0 {
+		return flags, nil
+	}
+	if ids, err := parseIDs(strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return r == ' ' || r == ',' })); err == nil {
+		return engine.Selection{IDs: ids}, nil
+	}
+	return engine.Selection{Query: strings.Join(args, " ")}, nil
+}
+
+func selectionFlags(cmd *cobra.Command, s *engine.Selection) {
+	cmd.Flags().StringVar(&s.Query, "query", "", "the captures that a `query` selects")
+	cmd.Flags().BoolVar(&s.All, "all", false, "every capture")
+}
+
+var negation = regexp.MustCompile(`^-([a-z]{2,}:[^\\]|(header|body|query)\.)`)
+
+// keepNegations stops a condition such as -tag:bug from being read as flags.
+func keepNegations(args []string) []string {
+	kept := append([]string{}, args...) // never nil, for which cobra would read os.Args
+	command := slices.IndexFunc(args, func(arg string) bool { return arg == "list" || arg == "export" || arg == "delete" })
+	for i := command + 1; command >= 0 && i < len(args); i++ {
+		if negation.MatchString(args[i]) {
+			kept[i] = " " + args[i]
+		}
+	}
+	return kept
 }
 
 // interactive reports whether someone is there to answer a question.

@@ -22,8 +22,8 @@ type ImportRequest struct {
 type Imported struct {
 	Added   int   `json:"added"`
 	Known   int   `json:"known"` // here already
-	FirstID int64 `json:"first_id,omitempty"`
-	LastID  int64 `json:"last_id,omitempty"`
+	FirstID int64 `json:"first_id,omitzero"`
+	LastID  int64 `json:"last_id,omitzero"`
 	// Rebuilt and Incomplete count those of the file's captures.
 	Rebuilt    int `json:"rebuilt"`
 	Incomplete int `json:"incomplete"`
