@@ -36,7 +36,7 @@ func readCurl(in *input, emit func(*capture.Record) error) error {
 			r, err = fromPipeline(commands)
 		}
 		if err == nil {
-			r.Refused = shell.comment == refusedComment
+			r.Refused = shell.refused
 			err = emit(r)
 		}
 		if err != nil {

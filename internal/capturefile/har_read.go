@@ -47,6 +47,9 @@ func fromHAR(entry gjson.Result) (*capture.Record, error) {
 	if err := readHARSummary(r, own); err != nil {
 		return nil, fmt.Errorf("_hookdrill: %w", err)
 	}
+	if own.Exists() && !r.Incomplete && r.Size != int64(len(req.Body)) {
+		markRebuilt(r, "it has been edited since the export")
+	}
 	return r, nil
 }
 

@@ -20,7 +20,8 @@ const refusedHeader = "Hookdrill-Refused"
 
 var (
 	requestLine = regexp.MustCompile(`^(?:(\S+) +(\S+) +(HTTP/\d(?:\.\d)?)|([A-Z]+) +((?:/|https?://)\S*))\s*$`)
-	nextRequest = regexp.MustCompile(`^(###|[\w-]+ \S+ HTTP/\d(\.\d)?[ \t]*\r?\n)`)
+	nextRequest = regexp.MustCompile(`^(###|[A-Z][A-Z-]* \S+ HTTP/\d(\.\d)?[ \t]*\r?\n)`)
+	swallowed   = regexp.MustCompile(` HTTP/1\.1[ \t]*\r?\n(?i:host):`)
 	chunkStart  = regexp.MustCompile(`^[0-9a-fA-F]{1,8}(;.*)?\r\n`)
 )
 
@@ -174,10 +175,9 @@ const lookAhead = 64 << 10
 // its line endings changed back.
 func readSizedBody(in *input, r *capture.Record, size int) error {
 	req := &r.Request
-	body, err := io.ReadAll(io.LimitReader(in, int64(size)))
-	if err != nil {
-		return err
-	}
+	body := make([]byte, size)
+	n, _ := io.ReadFull(in, body) // the input keeps any failure
+	body = body[:n]
 	multipart := payload.IsMultipart(req.Headers)
 	if req.Body = body; len(body) < size {
 		restored := bytes.ReplaceAll(body, []byte("\n"), []byte("\r\n"))
@@ -189,7 +189,7 @@ func readSizedBody(in *input, r *capture.Record, size int) error {
 		return nil
 	}
 	ahead := in.ahead(lookAhead)
-	if !multipart && len(ahead) > 0 && !nextRequest.Match(ahead) {
+	if !multipart && len(ahead) > 0 && !nextRequest.Match(ahead) && bytes.Contains(body, []byte("\r")) {
 		if restored, used := withoutCarriageReturns(body, ahead); restored != nil && endsRequest(ahead[used:]) {
 			req.Body = restored
 			in.take(used)
@@ -201,6 +201,9 @@ func readSizedBody(in *input, r *capture.Record, size int) error {
 	}
 	if err := readToNextRequest(in, r); err != nil {
 		return err
+	}
+	if swallowed.Match(req.Body) {
+		return errors.New("the Content-Length does not fit the body, so the next request cannot be found; correct it")
 	}
 	checkLength(r)
 	return nil

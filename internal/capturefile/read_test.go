@@ -97,7 +97,7 @@ func TestAnotherToolsReplyAndSourceAreKept(t *testing.T) {
 
 func TestABinaryBodySurvivesHAR(t *testing.T) {
 	r := records(6, 1)[0]
-	r.Request.Body = []byte{0xa4, 0x00, 0xff}
+	r.Request.Body, r.Size = []byte{0xa4, 0x00, 0xff}, 3
 	file := write(t, capturefile.HAR, r)
 	if got := read(t, file)[0].Request.Body; string(got) != "\xa4\x00\xff" || !strings.Contains(file, "The text is Base64") {
 		t.Errorf("got %x from %s", got, file)
@@ -116,6 +116,7 @@ func TestBodiesThatOtherToolsSaved(t *testing.T) {
 		{"lone surrogates", har(length(13) + `"postData": {"text": "\udcff\ud83d\udc80\\udc80\udca4a"}`), "\xff💀\\udc80\xa4a", ""},
 		{"replaced bytes", har(`"bodySize": 3, "postData": {"text": "\ufffd"}`), "\ufffd", "rebuilt"},
 		{"decompressed", har(`"headers": [["Content-Encoding", "gzip"]], "postData": {"text": "{}"}`), "{}", "rebuilt"},
+		{"edited", strings.Replace(har(`"postData": {"text": "{}"}`), `"time"`, `"_hookdrill": {"size": "9"}, "time"`, 1), "{}", "rebuilt"},
 		{"left out", har(length(9) + `"postData": {}`), "", "incomplete"},
 		{"cut by ngrok", ngrok(raw + "\r\nab"), "ab", "incomplete"},
 		{"unframed by ngrok", ngrok("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{}\n"), "{}\n", ""},
@@ -168,6 +169,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		{`{"id": "evt_1"}`, 1, "not HAR"},
 		{"\n\nid,name\n", 3, "not a .hookdrill file"},
 		{"GET / HTTP/1.1\n\nPOST / HTTP/1.1\n{\"a\": 1}\n", 3, "empty line"},
+		{"POST / HTTP/1.1\nContent-Length: 1\n\nabcGET / HTTP/1.1\nHost: a\n\n", 1, "does not fit"},
 		{"curl a.example\nrm -r x\n", 2, "nothing is run"},
 		{"curl a.example -d \"$(id)\"", 1, "never run"},
 		{"curl a.example -d @notes.txt", 1, "never opens"},

@@ -17,7 +17,7 @@ const maxWords = 50000
 type shellReader struct {
 	in      *input
 	spent   int
-	comment string // the last one before the pipeline
+	refused bool // a comment before the pipeline says so
 }
 
 // next returns the next byte with CRLF as LF, and false at the end or the size limit.
@@ -41,7 +41,7 @@ func (s *shellReader) skip(text string) bool {
 // pipeline returns the words of each command up to the end of a line, and the
 // line where it starts. At the end of the file there are none.
 func (s *shellReader) pipeline() (commands [][]string, start int, err error) {
-	s.spent, s.comment = 0, ""
+	s.spent, s.refused = 0, false
 	var words []string
 	for count := 0; count < maxWords; {
 		c, ok := s.next()
@@ -52,7 +52,7 @@ func (s *shellReader) pipeline() (commands [][]string, start int, err error) {
 		case ok && c == '\\' && s.skipContinuation():
 		case ok && c == '#':
 			line, err := s.in.nextLine()
-			if s.comment = "#" + strings.TrimRight(string(line), " \t\r\n"); err != nil || len(words) > 0 {
+			if s.refused = s.refused || bytes.HasPrefix(line, []byte(" refused")); err != nil || len(words) > 0 {
 				return append(commands, words), start, err
 			}
 		case !ok || c == '\n' || c == ';' || c == '|' || c == '&' && s.skip("&"):

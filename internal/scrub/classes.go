@@ -63,7 +63,7 @@ const (
 )
 
 func (s *Scrubber) classOf(key string) class {
-	if len(key) > maxKey || key == "" {
+	if len(key) > maxKey || key == "" || isIdentifier(key) {
 		return class{}
 	}
 	c, known := s.classes[key]
@@ -74,6 +74,16 @@ func (s *Scrubber) classOf(key string) class {
 		s.classes[strings.Clone(key)] = c
 	}
 	return c
+}
+
+// isIdentifier spots the keys of a map from ids to values, which are too many to classify one by one.
+func isIdentifier(key string) bool {
+	if countDigits([]byte(key)) < 3 {
+		return false
+	}
+	key = strings.ToLower(key)
+	return !slices.ContainsFunc([]string{"token", "secret", "pass", "key", "auth", "cookie", "credential", "phone"},
+		func(word string) bool { return strings.Contains(key, word) })
 }
 
 func classify(key string) class {

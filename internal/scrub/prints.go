@@ -185,9 +185,22 @@ func span(text []byte, others string) int {
 // maxUnescapes is how many times over a secret may have been escaped.
 const maxUnescapes = 3
 
+// A long text is searched in windows, so that it is never unescaped whole. They
+// overlap by more than any secret takes.
+const (
+	window  = 1 << 20
+	overlap = 128 << 10
+)
+
 // repeats finds configured secrets, and what has been taken out of this record elsewhere.
 func (s *Scrubber) repeats(at place, text []byte) []edit {
 	var edits []edit
+	if len(text) > window+overlap {
+		for from := 0; from < len(text); from += window {
+			edits = append(edits, shift(s.repeats(at, text[from:min(from+window+overlap, len(text))]), from)...)
+		}
+		return edits
+	}
 	found := func(start, end int, what *sought) {
 		switch {
 		case what.mayBeID && at.exact:

@@ -156,6 +156,14 @@ func TestAConfiguredSecretGoesInEverySpelling(t *testing.T) {
 	}
 }
 
+func TestASecretIsFoundAnywhereInALongBody(t *testing.T) {
+	long := func(secret string) string { return strings.Repeat(strings.Repeat("x", 1<<20-7)+secret, 2) }
+	clean := scrub.New(scrub.Options{Secrets: scrub.Prints("planted/secret")}).Record(record(long(`planted\u002fsecret`)))
+	if string(clean.Request.Body) != long(scrub.Placeholder) {
+		t.Errorf("got %q", strings.ReplaceAll(string(clean.Request.Body), "x", ""))
+	}
+}
+
 func TestADroppedCredentialGoesFromTheReplyToo(t *testing.T) {
 	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("shop:planted-password"))
 	r := record(`{"order":"sess-planted-1"}`, "Authorization", basic, "Cookie", "a=1; sid=sess-planted-1", "X-Gitlab-Token", "planted-gitlab",
