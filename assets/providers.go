@@ -1,3 +1,4 @@
+// Package assets holds the files that are built into the programs.
 package assets
 
 import (

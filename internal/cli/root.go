@@ -108,10 +108,12 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.statusCommand(),
 		a.tunnelCommand(),
 		a.secretCommand(),
+		a.providersCommand(),
 	)
 	group("Inspect",
 		a.listCommand(),
 		a.showCommand(),
+		a.verifyCommand(),
 		a.diffCommand(),
 		a.reconcileCommand(),
 	)

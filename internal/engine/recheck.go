@@ -31,13 +31,17 @@ func (e *Engine) Recheck(ctx context.Context, req RecheckRequest) (result Rechec
 	if err != nil {
 		return result, err
 	}
+	return e.recheck(ctx, req, routes.of)
+}
+
+func (e *Engine) recheck(ctx context.Context, req RecheckRequest, endpointOf func(*capture.Summary) *endpoint) (result Rechecked, err error) {
 	defer e.watchers.changed()
 	var revisions []store.Revision
 	for c, err := range loading(e.archive.selected(ctx, req.Selection), e.archive.reader.Load) {
 		if err != nil {
 			return result, err
 		}
-		ep, err := e.recheckEndpoint(routes.of(&c.Summary), req)
+		ep, err := e.recheckEndpoint(endpointOf(&c.Summary), req)
 		if err != nil {
 			return result, err
 		}

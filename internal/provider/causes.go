@@ -203,14 +203,13 @@ func urlVariants(seeds []string, target string) []string {
 	var all []string
 	_, query, _ := strings.Cut(target, "?")
 	for _, seed := range seeds {
-		_, rest, absolute := strings.Cut(seed, "://")
-		if !absolute {
+		if seed == "" {
 			continue
 		}
+		rest := strings.TrimPrefix(strings.TrimPrefix(seed, "https://"), "http://")
 		base, _, _ := strings.Cut(rest, "?")
 		host, _, _ := strings.Cut(base, "/")
 		bare := strings.TrimSuffix(base, "/")
-		all = append(all, seed)
 		for _, scheme := range []string{"https://", "http://"} {
 			all = append(all, scheme+rest, scheme+host+target, otherPort(scheme+rest))
 			for _, path := range []string{bare, bare + "/"} {
@@ -299,9 +298,10 @@ func nesting(text string) (deepest int) {
 	depth := 0
 	eachString(text, func(between, _ string) {
 		for _, c := range []byte(between) {
-			if c == '{' || c == '[' {
+			switch c {
+			case '{', '[':
 				depth++
-			} else if c == '}' || c == ']' {
+			case '}', ']':
 				depth--
 			}
 			deepest = max(deepest, depth)

@@ -48,7 +48,7 @@ type Explanation struct {
 	Scheme   string          `json:"scheme,omitempty"`
 
 	Signed     string   `json:"signed,omitempty"` // the start of the signed string, with any secret masked
-	SignedSize int      `json:"signed_size,omitempty"`
+	SignedSize int      `json:"signed_size,omitzero"`
 	Received   []string `json:"received,omitempty"`
 	Computed   string   `json:"computed,omitempty"` // empty for a token, a public key or no secret
 	Secret     string   `json:"secret,omitempty"`   // label of the secret behind Computed

@@ -29,13 +29,13 @@ type Info struct {
 	Settings    map[string]string `json:"settings,omitempty"` // the params that it takes, each with its meaning
 	TestKey     bool              `json:"test_key"`           // TestKeys.PublicKey has a key for it
 	SignsURL    bool              `json:"signs_url"`
-	Tolerance   time.Duration     `json:"tolerance_ns,omitempty"`
+	Tolerance   time.Duration     `json:"-"`
 	Uncovered   []string          `json:"uncovered,omitempty"`
 
 	Acknowledgement string        `json:"acknowledgement"`
 	Handshakes      []string      `json:"handshakes,omitempty"`
-	AppOnly         []string      `json:"app_only,omitempty"`   // requests whose reply Hookdrill never makes up
-	Timeout         time.Duration `json:"timeout_ns,omitempty"` // 0 if unknown
+	AppOnly         []string      `json:"app_only,omitempty"` // requests whose reply Hookdrill never makes up
+	Timeout         time.Duration `json:"-"`                  // 0 if unknown
 
 	Retries     string          `json:"retries"`
 	RetryKnown  bool            `json:"retry_known"`

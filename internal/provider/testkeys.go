@@ -25,9 +25,10 @@ import (
 const TestKeyLabel = "local test key"
 
 // TestKeys stand in for the private keys that public-key providers keep to
-// themselves. They are safe for concurrent use.
+// themselves. They are safe for concurrent use, but only one process may make them.
 type TestKeys struct {
 	dir    string
+	making sync.Mutex // held while a key is made, which must not hold up verifying
 	mu     sync.Mutex
 	loaded map[family]crypto.Signer
 }
@@ -63,6 +64,10 @@ func (t *TestKeys) existing(f family) (crypto.Signer, error) {
 }
 
 func (t *TestKeys) signer(f family) (crypto.Signer, error) {
+	if t != nil {
+		t.making.Lock()
+		defer t.making.Unlock()
+	}
 	signer, err := t.existing(f)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return signer, err
@@ -90,12 +95,7 @@ func (t *TestKeys) create(f family) (err error) {
 	if err != nil {
 		return err
 	}
-	// A link, unlike a rename, leaves alone a key that another process has just made.
-	err = writeWhole(t.path(f), pemText("PRIVATE KEY", der), os.Link)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
+	return writePrivate(t.path(f), pemText("PRIVATE KEY", der))
 }
 
 func pemText(kind string, der []byte) string {

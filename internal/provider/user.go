@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/hookdrill/hookdrill/internal/datadir"
 )
 
 // Definition returns the provider's TOML text, to read or to start a new one from.
@@ -69,7 +72,7 @@ func (c *Catalog) Save(userDir, text string) (string, error) {
 			return "", fmt.Errorf("%s holds the definition of %s; rename that file first", file, other.Name())
 		}
 	}
-	if err := writeWhole(file, p.text, os.Rename); err != nil {
+	if err := writePrivate(file, p.text); err != nil {
 		return "", fmt.Errorf("save the definition: %w", err)
 	}
 	return p.Name(), nil
@@ -87,21 +90,12 @@ func (c *Catalog) Remove(name string) error {
 	return os.Remove(p.file)
 }
 
-// writeWhole writes an owner-only file that no reader can see half written.
-func writeWhole(file, text string, place func(from, to string) error) error {
+// writePrivate writes an owner-only file, making its folder if need be.
+func writePrivate(file, text string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(file), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.WriteString(text)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return place(f.Name(), file)
+	return datadir.WriteFile(file, []byte(text))
 }
 
 // WithSources returns the definition's text with its address list replaced and
@@ -113,7 +107,9 @@ func (p *Provider) WithSources(entries []string) (string, error) {
 		if err := a.UnmarshalText([]byte(text)); err != nil {
 			return "", err
 		}
-		quoted = append(quoted, `"`+a.String()+`"`)
+		if entry := `"` + a.String() + `"`; !slices.Contains(quoted, entry) {
+			quoted = append(quoted, entry)
+		}
 	}
 	from, to := sourcesSpan(p.text)
 	line := "sources = [" + strings.Join(quoted, ", ") + "]"
