@@ -165,20 +165,26 @@ func (a *app) printRecord(r *capture.Record) {
 			a.print("  by %s", strings.TrimSuffix(at.Who+": "+at.Why, ": "))
 		}
 		a.print("  %s", describeAttempt(at))
-		if by := diagnose.AnsweredBy(at.Reply); by.Kind != "" {
-			a.print("  answered by %s", by.String())
-		}
-		if payload.MediaType(at.Reply.Headers) == "text/html" {
-			a.print("  %s", diagnose.Excerpt(at.Reply)) // an error page starts with screens of styles
-		} else {
-			a.printBody("  ", at.Reply.Body, shownBody/8)
-		}
+		a.printReply(at.Reply)
 	}
 	if len(r.Marks) > 0 {
 		a.print("\nTimeline")
 	}
 	for _, m := range r.Marks {
 		a.print("  %s  %-8s %s", m.At.Format("15:04:05.000"), m.Kind, m.Text)
+	}
+}
+
+// printReply shows who answered and how the body begins, indented.
+func (a *app) printReply(reply capture.Reply) {
+	if by := diagnose.AnsweredBy(reply); by.Kind != "" {
+		a.print("  answered by %s", by.String())
+	}
+	// An error page starts with screens of styles.
+	if payload.MediaType(reply.Headers) == "text/html" && bytes.HasPrefix(bytes.TrimSpace(reply.Body), []byte("<")) {
+		a.print("  %s", diagnose.Excerpt(reply))
+	} else {
+		a.printBody("  ", reply.Body, shownBody/8)
 	}
 }
 

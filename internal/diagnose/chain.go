@@ -21,8 +21,11 @@ const (
 	Unknown   State = "unknown"
 )
 
-// MarkEffect is the kind of timeline mark made when the effects probe first shows an event's effect.
-const MarkEffect = "effect"
+// The kinds of timeline mark that are evidence.
+const (
+	MarkEffect = "effect" // the effects probe first showed the event's effect
+	MarkSample = "sample" // Hookdrill sent the request to its own listener
+)
 
 // A Link is one boundary that an event must pass.
 type Link struct {
@@ -79,7 +82,6 @@ type Reading struct {
 type Evidence struct {
 	Record          *capture.Record
 	Others          []*capture.Record // other arrivals of the same event
-	Sampled         bool              // Hookdrill itself sent a sample with this event id
 	Stored, Effects Reading
 	Settle          time.Duration // how long background work may take
 }
@@ -145,6 +147,12 @@ func link(state State, at time.Time, format string, args ...any) Link {
 	return Link{State: state, At: at, Evidence: fmt.Sprintf(format, args...)}
 }
 
+func (e Evidence) sampled() bool {
+	return slices.ContainsFunc(e.records(), func(r *capture.Record) bool {
+		return r.Via == capture.ViaSample || slices.ContainsFunc(r.Marks, func(m capture.Mark) bool { return m.Kind == MarkSample })
+	})
+}
+
 func (e Evidence) happened() Link {
 	c := &e.Record.Capture
 	verdict := string(c.Verdict)
@@ -152,7 +160,7 @@ func (e Evidence) happened() Link {
 		verdict += " (" + strings.TrimSuffix(c.Reason, ".") + ")"
 	}
 	switch {
-	case c.Via == capture.ViaSample || e.Sampled:
+	case e.sampled():
 		return link(Unknown, time.Time{}, "This is a sample that Hookdrill made; no provider sent it.")
 	case c.Verdict == capture.Valid && c.Secret == provider.TestKeyLabel:
 		return link(Unknown, time.Time{}, "It is signed with the local test key, not the provider's.")
@@ -173,12 +181,12 @@ func (e Evidence) attempted() Link {
 	switch {
 	case c.Via == capture.ViaReconcile:
 		return link(Unknown, time.Time{}, "It was rebuilt from the provider's API; no delivery of it was captured. The provider's own log says whether it tried.")
-	case c.Via == capture.ViaSample:
+	case e.sampled():
 		return link(Confirmed, c.ReceivedAt, "Hookdrill sent it, in the provider's place.")
 	case c.Incomplete:
 		return link(Failed, c.ReceivedAt, "A request arrived, but its body was too large or broke off.")
 	}
-	how := "It arrived through " + c.Via
+	how := "It arrived through the tunnel (" + c.Via + ")"
 	switch c.Via {
 	case capture.ViaLocal, "":
 		how = "It arrived on the local listener"
@@ -211,11 +219,12 @@ func (e Evidence) reached(tries []try) (Link, try) {
 }
 
 func unsent(c *capture.Capture) Link {
+	why, stopped := strings.CutPrefix(c.LastError, "not forwarded: ")
 	switch {
 	case c.Incomplete:
 		return link(Failed, c.ReceivedAt, "Hookdrill never forwards an incomplete body.")
-	case c.Refused:
-		return link(Failed, c.ReceivedAt, "Hookdrill did not forward it: %s.", strings.TrimSuffix(cmp.Or(c.LastError, c.Reason, "its endpoint refused it"), "."))
+	case c.Refused || stopped || c.State == capture.Dead:
+		return link(Failed, c.ReceivedAt, "Hookdrill did not forward it: %s.", strings.TrimSuffix(cmp.Or(why, c.Reason, "its endpoint refused it"), "."))
 	case c.State == capture.Verifying:
 		return link(Unknown, time.Time{}, "It is held until its check ends.")
 	case c.State.Waiting():
@@ -311,6 +320,9 @@ func (c Chain) Broken() *Link {
 // Summary says in one sentence how far the event is known to have got.
 func (c Chain) Summary() string {
 	if broken := c.Broken(); broken != nil {
+		if last := len(c.Links) - 1; c.Links[last].State == Confirmed {
+			return fmt.Sprintf("The event took effect, although the chain breaks at %q.", broken.Title)
+		}
 		return fmt.Sprintf("The chain breaks at %q.", broken.Title)
 	}
 	for i, l := range slices.Backward(c.Links) {

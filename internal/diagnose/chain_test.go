@@ -10,6 +10,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/forward"
+	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/servertest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 )
@@ -43,6 +44,9 @@ func TestChain(t *testing.T) {
 		{"no secret, no target", nil, func(e *evidence) { e.Record.Verdict = capture.Unchecked }, "ucuuu", "not sent it anywhere"},
 		{"another's verdict", nil, func(e *evidence) { e.Record.Foreign = true }, "ucuuu", "not been checked here"},
 		{"sample", []string{ok}, func(e *evidence) { e.Record.Via = capture.ViaSample }, "uccuu", "no provider sent it"},
+		{"no endpoint", nil, func(e *evidence) { e.Record.LastError = "not forwarded: no endpoint has this path" }, "ccfuu", "forward it: no endpoint"},
+		{"test key", nil, func(e *evidence) { e.Record.Secret = provider.TestKeyLabel }, "ucuuu", "local test key"},
+		{"by another way", []string{down}, func(e *evidence) { e.Effects = counts(1) }, "ccfuc", "took effect, although"},
 		{"recovered", nil, func(e *evidence) { e.Record.Via = capture.ViaReconcile }, "cuuuu", "API lists it"},
 		{"cut off", nil, func(e *evidence) { e.Record.Incomplete, e.Record.Verdict = true, capture.Unchecked }, "uffuu", "broke off"},
 	} {
@@ -78,6 +82,7 @@ func TestTimesAreKeptApart(t *testing.T) {
 func TestSilence(t *testing.T) {
 	at := func(minute int) time.Time { return time.Date(2026, 3, 1, 9, minute, 0, 0, time.FixedZone("", 3*3600)) }
 	s := diagnose.ExplainSilence([]tunnel.Status{
+		{State: tunnel.Connecting, Since: at(0)},
 		{State: tunnel.Up, URL: "https://a.example", Since: at(0)},
 		{State: tunnel.Down, URL: "https://a.example", Message: "connection lost", Since: at(5)},
 		{State: tunnel.Connecting, Since: at(6)},

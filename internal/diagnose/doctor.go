@@ -172,7 +172,7 @@ func (v *visit) lookUp(ctx context.Context, local bool) ([]netip.Addr, error) {
 func (v *visit) resolve(ctx context.Context, local bool) []netip.Addr {
 	found, err := v.lookUp(ctx, local)
 	if err != nil || len(found) == 0 {
-		v.note("name", Fail, fmt.Sprintf("%s does not resolve: %v", v.url.Hostname(), err), "Check its spelling and its DNS records. A tunnel's name may have changed.")
+		v.note("name", Fail, fmt.Sprintf("%s does not resolve: %v", v.url.Hostname(), err), "Check its spelling and its DNS records. A tunnel's name may have changed, and a new one can take a minute to resolve.")
 		return nil
 	}
 	var open, private []netip.Addr

@@ -115,7 +115,7 @@ func escapeMarkdown(line string) string {
 		}
 		// A backslash does not stop a link, and a code span does. The characters that
 		// could end the span or its table cell are written as they would be in a URL.
-		address := strings.TrimRight(word, ".,;")
+		address := strings.TrimRight(word, ".,;:")
 		return "`" + strings.NewReplacer("`", "%60", "|", "%7C", `\`, "%5C").Replace(address) + "`" + word[len(address):]
 	})
 	return blockStart.ReplaceAllString(line, `$1\$2$3`)

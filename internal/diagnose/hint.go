@@ -196,12 +196,12 @@ func (s sending) signature() *Hint {
 	case stalePattern.MatchString(s.text) && s.attempt.Kind != capture.KindRelay && !resigned:
 		return hint("signature-stale", Confirmed, "The app rejected the signature's timestamp, which is that of the first arrival.",
 			"Replay with --secret-env, which signs it afresh.")
-	case resigned || s.capture.Via == capture.ViaSample && s.capture.Verdict == capture.Valid:
-		return hint("signature-rejected", Confirmed, "Hookdrill signed this request, yet your app rejects the signature.",
-			"Check that the app holds the secret that it was signed with, and that it verifies the raw body before any body parser.")
-	case s.capture.Verdict == capture.Valid && !edited:
+	case s.capture.Verdict == capture.Valid && (!edited || s.attempt.Kind == capture.KindQueue):
 		return hint("signature-rejected", Confirmed, "It arrived valid, yet your app rejects the signature: check its secret or its body parser.",
 			"The app must hold the same secret, and verify the raw bytes, not JSON that was parsed and written again. Where the URL is signed, it must use the public one.")
+	case resigned:
+		return hint("signature-rejected", Confirmed, "Hookdrill signed this request, yet your app rejects the signature.",
+			"Check that the app holds the secret that it was signed with, and that it verifies the raw body before any body parser.")
 	}
 	return hint("signature-unverified", Confirmed, "The app rejects the signature, and Hookdrill has not shown it to be valid as sent.",
 		fmt.Sprintf("Run hookdrill verify %d --secret-env VAR with the app's secret. An edited request needs signing afresh.", s.capture.ID))

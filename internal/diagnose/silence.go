@@ -45,6 +45,9 @@ func (p Period) String() string {
 func Periods(history []tunnel.Status) []Period {
 	var periods []Period
 	for _, s := range history {
+		if len(periods) == 0 && s.State == tunnel.Connecting && s.Message == "" {
+			continue // the moment before the first connection is no outage
+		}
 		p := Period{Up: s.State == tunnel.Up, From: s.Since}
 		if p.Up {
 			p.URL = s.URL
@@ -54,7 +57,7 @@ func Periods(history []tunnel.Status) []Period {
 		if n := len(periods); n > 0 {
 			last := &periods[n-1]
 			if last.Up == p.Up && last.URL == p.URL {
-				if s.State == tunnel.Failed {
+				if s.State == tunnel.Failed || s.State == tunnel.Connecting && s.Message != "" {
 					last.Reason = p.Reason
 				}
 				continue
@@ -92,7 +95,7 @@ func ExplainSilence(history []tunnel.Status) Silence {
 	}
 	switch {
 	case len(periods) == 0:
-		s.Checks = []string{"No tunnel has been opened, so only this machine can reach Hookdrill. Open one."}
+		s.Checks = []string{"No tunnel has been up, so only this machine can reach Hookdrill. Open one."}
 	case !periods[len(periods)-1].Up:
 		s.Checks = []string{"The tunnel is down now, so nothing can arrive."}
 	default:

@@ -45,11 +45,7 @@ func (a *Archive) evidence(ctx context.Context, id int64, readings Readings) (di
 		if err != nil {
 			return e, err
 		}
-		if s.ID == r.ID || s.Provider != r.Provider || s.EventID != r.EventID {
-			continue
-		}
-		e.Sampled = e.Sampled || s.Via == capture.ViaSample && r.Via == capture.ViaLocal
-		if s.Refused || cmp.Or(s.DuplicateOf, s.ID) != first {
+		if s.ID == r.ID || s.Refused || cmp.Or(s.DuplicateOf, s.ID) != first {
 			continue
 		}
 		other, err := a.reader.Record(s)

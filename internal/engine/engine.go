@@ -53,13 +53,14 @@ type Engine struct {
 	closing sync.RWMutex // held to join work, and to end ctx
 	work    sync.WaitGroup
 
-	faults fault.Set
-	frozen sync.Map     // names of processes that a fault paused
-	echoes sync.Map     // by its token, the reply that each of the doctor's round trips waits for
-	timed  atomic.Int32 // events whose effect is being waited for
-	paused atomic.Bool
-	routes atomic.Pointer[routes]
-	way    atomic.Pointer[way] // the tunnel, if one has been asked for
+	faults  fault.Set
+	frozen  sync.Map     // names of processes that a fault paused
+	samples sync.Map     // the events that Send is sending to this engine
+	echoes  sync.Map     // by its token, the reply that each of the doctor's round trips waits for
+	timed   atomic.Int32 // events whose effect is being waited for
+	paused  atomic.Bool
+	routes  atomic.Pointer[routes]
+	way     atomic.Pointer[way] // the tunnel, if one has been asked for
 
 	drilling sync.Map // paths of the files whose drills are running
 

@@ -67,6 +67,7 @@ func (e *Engine) take(r *receipt, refusal *ingress.Refusal, routes *routes) erro
 		defer e.oneAtATime.Unlock()
 	}
 	e.decide(r, refusal, routes)
+	e.markSample(&r.Record)
 	if err := e.guard.admit(&r.Capture); err != nil {
 		return err
 	}

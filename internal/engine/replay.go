@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/capturefile"
+	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/fault"
 	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/query"
@@ -50,9 +51,10 @@ type Replayed struct {
 	Done      int   // of Total
 	capture.Event
 	Attempt capture.Attempt
-	Final   bool          // no retry follows
-	RetryIn time.Duration // on the provider's own clock, if one does
-	LeftOut string        // why it was not sent at all
+	Hint    *diagnose.Hint // why it was not acknowledged, where that can be told
+	Final   bool           // no retry follows
+	RetryIn time.Duration  // on the provider's own clock, if one does
+	LeftOut string         // why it was not sent at all
 	Warning string
 }
 

@@ -121,6 +121,9 @@ func (w reporter) runbook(ctx context.Context, endpoints []config.Endpoint, only
 		if err != nil {
 			return diagnose.Document{}, err
 		}
+		if _, silent := events[""]; silent && only == "" && len(integrations) > 0 && d.Name == config.DefaultEndpoint && d.Forward == "" {
+			continue // the endpoint that stands in until one is set up
+		}
 		for _, name := range slices.Sorted(maps.Keys(events)) {
 			in.Provider, _ = w.catalog.Get(name) // nil for an unknown sender
 			in.Events, in.Reconciles = events[name], slices.Contains(providerapi.Listable(), name)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/fault"
 	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/store"
@@ -332,6 +333,7 @@ func (r *run) count(l *leg) {
 	}
 	for _, l.Attempt = range l.trip.attempts {
 		s.Attempts++
+		l.Hint = diagnose.Explain(l.trip.capture, &l.Attempt)
 		r.progress(l.Replayed)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
@@ -64,8 +65,18 @@ func (e *Engine) Send(ctx context.Context, req SendRequest, progress func(Replay
 		if err := e.writer.Add(c); err != nil {
 			return ReplaySummary{}, err
 		}
+	} else {
+		e.samples.Store(c.Event, true)
+		defer e.samples.Delete(c.Event)
 	}
 	return run.run(ctx, func(yield func(*capture.Capture, error) bool) { yield(&c.Capture, nil) }, 1)
+}
+
+// markSample keeps a sample that comes back to this engine from passing for a provider's event.
+func (e *Engine) markSample(r *capture.Record) {
+	if _, ours := e.samples.Load(r.Event); ours && r.EventID != "" {
+		r.Marks = append(r.Marks, capture.Mark{At: r.ReceivedAt, Kind: diagnose.MarkSample, Text: "Hookdrill sent this sample to itself"})
+	}
 }
 
 func (e *Engine) aimAtListener(req *SendRequest) error {
