@@ -72,7 +72,7 @@ func (a *app) printVerified(id int64, v *engine.Verified) {
 	if signed != v.Signed {
 		signed += " (" + capture.ByteSize(int64(v.SignedSize)) + " in all)"
 	}
-	facts = append(facts, [2]string{"Signed string", signed})
+	facts = append(facts, [2]string{"Signed string", strings.NewReplacer("\r", `\r`, "\n", `\n`).Replace(signed)})
 	for _, signature := range v.Received {
 		facts = append(facts, [2]string{"Received", signature})
 	}

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -163,7 +164,7 @@ func (s *scheme) words() string {
 	if s.isToken() {
 		return "a static token in " + where
 	}
-	text := fmt.Sprintf("%s of %s, %s, in %s", s.algorithm, strings.ReplaceAll(s.Signed.text, "\n", `\n`), s.Encoding, where)
+	text := fmt.Sprintf("%s of %s, %s, in %s", s.algorithm, cmp.Or(s.About, strings.ReplaceAll(s.Signed.text, "\n", `\n`)), s.Encoding, where)
 	if s.Each != "" {
 		text += " of each item"
 	}

@@ -22,6 +22,7 @@ type scheme struct {
 	Algorithm       string     `toml:"algorithm"`
 	OtherAlgorithms []string   `toml:"other_algorithms"`
 	Signed          template   `toml:"signed"`
+	About           string     `toml:"about"`
 	In              ref        `toml:"in"`
 	Format          string     `toml:"format"`
 	Separators      string     `toml:"separators"`
