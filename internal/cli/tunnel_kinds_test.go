@@ -114,7 +114,7 @@ func notifyAsYooKassa(t *testing.T, client *http.Client, url, id string) int {
 
 func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 	const stranger, yooKassa = "198.51.100.4", "185.71.77.5"
-	behindNginx := func(t *testing.T, source string) *http.Client { return tunneltest.From(t) }
+	behindNginx := func(t *testing.T, _ string) *http.Client { return tunneltest.From(t) }
 	for name, c := range map[string]struct {
 		setUp func(*testing.T) (flags []string, client func(*testing.T, string) *http.Client)
 		want  string
