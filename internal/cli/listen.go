@@ -104,6 +104,9 @@ func (a *app) listen(ctx context.Context, o *listenOptions) error {
 	if o.tunnel.Kind != "" && !slices.Contains(kinds.Names(), o.tunnel.Kind) {
 		return errors.New("--tunnel must be ngrok, cloudflare or ssh")
 	}
+	if err := o.tunnel.Check(); err != nil {
+		return err
+	}
 	e, err := a.session.Own(ctx)
 	if err != nil {
 		return err

@@ -53,6 +53,9 @@ func (a *app) tunnelCommand() *cobra.Command {
 			if len(args) > 0 {
 				spec.Kind = args[0]
 			}
+			if err := spec.Check(); err != nil {
+				return err
+			}
 			resolved, err := spec.Resolve()
 			if err != nil {
 				return err

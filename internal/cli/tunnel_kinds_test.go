@@ -6,9 +6,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -178,5 +180,32 @@ func TestListenAnnouncesAChangedHostKeyAndStaysLocal(t *testing.T) {
 	}
 	if got := strings.Join(o.rows(0, "state", "tunnel"), " "); got != "connecting up down failed" {
 		t.Errorf("the tunnel's log: %s", got)
+	}
+}
+
+func TestClosingTheTunnelLetsAReplyFinish(t *testing.T) {
+	edge, o := edgetest.Start(t), newOutpost(t)
+	edge.Setenv(t)
+	closed := make(chan int)
+	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		go func() {
+			closed <- cli.Run(t.Context(), []string{"tunnel", "close", "--data", o.dir}, nil, io.Discard, io.Discard)
+		}()
+		time.Sleep(200 * time.Millisecond) // a slow handler; were the close slower still, the test would pass too
+		w.WriteHeader(http.StatusAccepted)
+	}))
+	defer app.Close()
+	o.listen("--tunnel", "ngrok", "--forward", app.URL)
+	if status := notifyAsYooKassa(t, edge.Client(tunneltest.Forged), o.await("Public URL: "), "p1"); status != http.StatusAccepted {
+		t.Fatalf("the provider got %d", status)
+	}
+	if status, log := <-closed, strings.Join(o.rows(0, "state", "tunnel"), " "); status != 0 || log != "connecting up off" {
+		t.Errorf("status %d; the tunnel's log: %s", status, log)
+	}
+}
+
+func TestListenRefusesTunnelFlagsThatMakeNoSense(t *testing.T) {
+	if _, said := newOutpost(t).run(2, "listen", "--addr", "127.0.0.1:0", "--trusted-hops", "1"); !strings.Contains(said, "trusted hops") {
+		t.Error(said)
 	}
 }

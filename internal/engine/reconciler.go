@@ -33,8 +33,10 @@ type reconciler struct {
 func (e *Engine) newReconciler(req ReconcileRequest, now time.Time) (r *reconciler, err error) {
 	r = &reconciler{engine: e}
 	q, err := query.Parse("since:"+query.Quote(cmp.Or(req.Since, "3d"))+" until:"+query.Quote(cmp.Or(req.Until, "0s")), now)
-	if err != nil {
-		return nil, fmt.Errorf("the period: %w", err)
+	if bad, ok := errors.AsType[*query.Error](err); ok {
+		return nil, fmt.Errorf("%s: %s", bad.Near, bad.Problem)
+	} else if err != nil {
+		return nil, err
 	}
 	if r.Since, r.Until = q.Period(); !r.Since.Before(r.Until) {
 		return nil, errors.New("the period ends before it starts")

@@ -22,6 +22,7 @@ type way struct {
 	cancel context.CancelFunc
 	opened chan struct{}   // closed once server is set, or never will be
 	server *ingress.Server // nil if it did not open
+	socket *tunnel.Listener
 }
 
 // feedsLocal reports whether requests on the local listener come through this tunnel.
@@ -50,7 +51,7 @@ func (e *Engine) OpenTunnel(ctx context.Context, req TunnelRequest) (tunnel.Stat
 	socket, err := w.tunnel.Open(life, func(s tunnel.Status) { e.noteTunnel(w, s) })
 	stop()
 	if err == nil {
-		w.server = e.gate.Serve(socket, func(a *ingress.Arrival) capture.Reply { return e.receive(a, w) })
+		w.socket, w.server = socket, e.gate.Serve(socket.View(), func(a *ingress.Arrival) capture.Reply { return e.receive(a, w) })
 	}
 	close(w.opened)
 	if err == nil && req.Remember {
@@ -131,6 +132,7 @@ func (w *way) close() {
 	}
 	if w.server != nil {
 		w.server.Close(shutdownGrace)
+		_ = w.socket.Close()
 	}
 	w.cancel()
 }

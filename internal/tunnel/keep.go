@@ -34,7 +34,7 @@ type Connector func(ctx context.Context, link *Link) error
 
 // Keep implements [Tunnel.Open] over a Connector, which it calls again, after
 // growing pauses, whenever a connection ends with an error that is not [Final].
-func Keep(ctx context.Context, kind string, notify func(Status), connect Connector) (net.Listener, error) {
+func Keep(ctx context.Context, kind string, notify func(Status), connect Connector) (*Listener, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	k := &keeper{
 		notify: notify,
@@ -57,7 +57,7 @@ func Keep(ctx context.Context, kind string, notify func(Status), connect Connect
 	}()
 	select {
 	case <-k.opened:
-		return k, nil
+		return &Listener{keeper: k, close: k.end}, nil
 	case <-k.done:
 		if k.err != nil {
 			return nil, k.err
@@ -66,7 +66,7 @@ func Keep(ctx context.Context, kind string, notify func(Status), connect Connect
 	}
 }
 
-// A keeper is the listener that outlives a tunnel's connections.
+// A keeper holds what outlives a tunnel's connections.
 type keeper struct {
 	notify func(Status)
 	cancel context.CancelFunc
@@ -157,30 +157,10 @@ func tidy(text string) string {
 	return capture.Printable(capture.Shorten(strings.Join(strings.Fields(text), " "), messageSize))
 }
 
-func (k *keeper) Accept() (net.Conn, error) {
-	select {
-	case conn := <-k.conns:
-		return conn, nil
-	case <-k.done:
-		return nil, errors.Join(k.err, net.ErrClosed)
-	}
-}
-
-func (k *keeper) Close() error {
+func (k *keeper) end() {
 	k.cancel()
 	<-k.done
-	return nil
 }
-
-func (k *keeper) Addr() net.Addr { return Addr("tunnel") }
-
-// An Addr is an address known only as text.
-type Addr string
-
-// Network implements [net.Addr].
-func (Addr) Network() string { return "tcp" }
-
-func (a Addr) String() string { return string(a) }
 
 // A Link is how a [Connector] reports on its connection. Only the Connector's
 // own goroutine may call Up and Down.

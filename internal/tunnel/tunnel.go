@@ -6,7 +6,6 @@ package tunnel
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -43,7 +42,7 @@ type Tunnel interface {
 	// or Failed. The listener outlives reconnections. Closing it or cancelling
 	// ctx ends the tunnel; Close waits for that, so notify must not need a lock
 	// that the caller of Open or Close holds.
-	Open(ctx context.Context, notify func(Status)) (net.Listener, error)
+	Open(ctx context.Context, notify func(Status)) (*Listener, error)
 
 	// Source returns the address of whoever sent a request that came through
 	// the listener, or the invalid address if that cannot be known. It never

@@ -21,16 +21,12 @@ type child struct {
 	exited chan struct{} // closed once its log is read to the end
 }
 
-func start(program, origin string) (*child, error) {
+func start(program, config, origin string) (*child, error) {
 	// Ingress rules in the user's own configuration would override --url.
-	config, err := os.CreateTemp("", "hookdrill-cloudflared-*.yml")
-	if err != nil {
+	if err := os.WriteFile(config, []byte("no-autoupdate: true\n"), 0o600); err != nil {
 		return nil, err
 	}
-	_, _ = config.WriteString("no-autoupdate: true\n") // an empty file would do too
-	config.Close()
-
-	cmd := exec.Command(program, "tunnel", "--config", config.Name(), "--no-autoupdate",
+	cmd := exec.Command(program, "tunnel", "--config", config, "--no-autoupdate",
 		"--metrics", "127.0.0.1:0", "--protocol", "http2", "--url", origin)
 	// These variables are flags too, and could turn it into another tunnel.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "TUNNEL_") })
@@ -46,7 +42,6 @@ func start(program, origin string) (*child, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer input.Close()
-		defer os.Remove(config.Name())
 		err := cmd.Start()
 		if started <- err; err == nil {
 			_ = cmd.Wait() // ProcessState tells how it ended

@@ -30,7 +30,7 @@ const (
 
 // A Tunnel is a quick tunnel. Each start of cloudflared gives it a new name.
 type Tunnel struct {
-	program                 string
+	program, config         string
 	pollEvery, restartAfter time.Duration
 }
 
@@ -43,17 +43,18 @@ func Find(program string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// New prepares a tunnel; see [Find] for program.
-func New(program string) (*Tunnel, error) {
+// New prepares a tunnel; see [Find] for program. It writes cloudflared's
+// configuration in stateDir.
+func New(program, stateDir string) (*Tunnel, error) {
 	path, err := Find(program)
 	if err != nil {
 		return nil, err
 	}
-	return &Tunnel{program: path, pollEvery: pollEvery, restartAfter: restartAfter}, nil
+	return &Tunnel{program: path, config: filepath.Join(stateDir, "cloudflared.yml"), pollEvery: pollEvery, restartAfter: restartAfter}, nil
 }
 
 // Open implements [tunnel.Tunnel].
-func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (net.Listener, error) {
+func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (*tunnel.Listener, error) {
 	return tunnel.Keep(ctx, Kind, notify, t.connect)
 }
 
@@ -73,7 +74,7 @@ func (t *Tunnel) connect(ctx context.Context, link *tunnel.Link) error {
 	}
 	failed, stop := link.Serve(listener)
 	defer stop()
-	child, err := start(t.program, "http://"+listener.Addr().String())
+	child, err := start(t.program, t.config, "http://"+listener.Addr().String())
 	if err != nil {
 		return tunnel.Final(fmt.Errorf("start cloudflared: %w", err))
 	}

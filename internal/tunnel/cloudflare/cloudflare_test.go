@@ -19,7 +19,7 @@ import (
 func fakeTunnel(t *testing.T) (*cloudflaretest.Fake, *Tunnel) {
 	t.Helper()
 	fake := cloudflaretest.Start(t)
-	tun, err := New(fake.Program)
+	tun, err := New(fake.Program, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,8 +54,8 @@ func TestQuickTunnel(t *testing.T) {
 	child := process(t, fake)
 	opened.Close()
 	opened.Await(tunnel.Off, "")
-	if _, err := os.Stat(config); err == nil || child.Signal(syscall.Signal(0)) == nil {
-		t.Error("cloudflared or its configuration outlived the tunnel")
+	if child.Signal(syscall.Signal(0)) == nil {
+		t.Error("cloudflared outlived the tunnel")
 	}
 }
 
@@ -112,7 +112,7 @@ func TestFailureQuotesCloudflared(t *testing.T) {
 }
 
 func TestMissingProgramSaysWhereToGetIt(t *testing.T) {
-	if _, err := New(filepath.Join(t.TempDir(), "cloudflared")); err == nil || !strings.Contains(err.Error(), "cloudflared/releases") {
+	if _, err := New(filepath.Join(t.TempDir(), "cloudflared"), t.TempDir()); err == nil || !strings.Contains(err.Error(), "cloudflared/releases") {
 		t.Errorf("error %v", err)
 	}
 }

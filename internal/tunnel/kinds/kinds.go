@@ -97,36 +97,60 @@ func (s Spec) account() ngrok.Account {
 	return ngrok.Account{Token: s.Token, ConnectURL: s.ConnectURL, ConnectCAs: s.ConnectCAs, ProxyURL: s.ProxyURL}
 }
 
-// New resolves and checks a spec and returns its tunnel, not yet open. SSH
-// keeps the servers' keys in stateDir.
+// Check finds what a user has got wrong in a spec, on any machine: a malformed
+// value, or a setting that its kind would ignore. The zero Spec passes.
+func (s Spec) Check() error {
+	switch kind := s.Name(); {
+	case kind != SSH && s.Server+s.Remote+s.KeyFile != "":
+		return errors.New("the SSH settings are only for the ssh tunnel")
+	case kind != Cloudflare && s.Program != "":
+		return errors.New("cloudflared is only for the cloudflare tunnel")
+	case kind != SSH && kind != Proxy && (s.Hops != 0 || len(s.Proxies) > 0):
+		return errors.New("trusted hops and proxies are only for the ssh tunnel or a public URL of your own")
+	case kind == Ngrok && s.URL != "":
+		_, err := tunnel.ParseURL(s.URL)
+		return err
+	case kind == "" || kind == Ngrok || kind == Cloudflare && s.URL == "":
+		return nil // what else these need is the machine's
+	}
+	_, err := s.build("")
+	return err
+}
+
+// New resolves a spec and returns its tunnel, not yet open. Files such as SSH
+// servers' keys are kept in stateDir.
 func New(spec Spec, stateDir string) (tunnel.Tunnel, error) {
 	spec, err := spec.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	trust, err := tunnel.NewTrust(spec.Hops, spec.Proxies)
+	return spec.build(stateDir)
+}
+
+func (s Spec) build(stateDir string) (tunnel.Tunnel, error) {
+	trust, err := tunnel.NewTrust(s.Hops, s.Proxies)
 	if err != nil {
 		return nil, err
 	}
-	switch spec.Name() {
+	switch s.Name() {
 	case Ngrok:
-		return ngrok.New(spec.account(), spec.URL)
+		return ngrok.New(s.account(), s.URL)
 	case Cloudflare:
-		if spec.URL != "" {
+		if s.URL != "" {
 			return nil, errors.New("a Cloudflare quick tunnel chooses its own URL; for a named tunnel that you run yourself, give only the public URL")
 		}
-		return cloudflare.New(spec.Program)
+		return cloudflare.New(s.Program, stateDir)
 	case SSH:
 		return ssh.New(ssh.Options{
-			Server: spec.Server, URL: spec.URL, Remote: spec.Remote, Trust: trust,
-			KeyFile: spec.KeyFile, AgentSocket: spec.AgentSocket, PinggyToken: spec.PinggyToken,
+			Server: s.Server, URL: s.URL, Remote: s.Remote, Trust: trust,
+			KeyFile: s.KeyFile, AgentSocket: s.AgentSocket, PinggyToken: s.PinggyToken,
 			KnownHosts: filepath.Join(stateDir, "known_hosts"),
 		})
 	case Proxy:
-		if spec.URL == "" {
+		if s.URL == "" {
 			return nil, errors.New("a proxy of your own needs its public URL")
 		}
-		return proxy.New(spec.URL, spec.Listen, trust)
+		return proxy.New(s.URL, s.Listen, trust)
 	}
-	return nil, fmt.Errorf("there is no tunnel %q; choose from %s", spec.Kind, strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("there is no tunnel %q; choose from %s", s.Kind, strings.Join(Names(), ", "))
 }

@@ -40,16 +40,19 @@ func TestResolvedSpecOpensInAnotherEnvironment(t *testing.T) {
 }
 
 func TestBadSpecs(t *testing.T) {
-	fake := cloudflaretest.Start(t)
 	for words, spec := range map[string]Spec{
 		"choose from ngrok, cloudflare, ssh, proxy": {Kind: "serveo"},
 		"needs its public URL":                      {Kind: Proxy},
 		"is not like https://":                      {URL: "ftp://shop.test"},
 		"trusted hops":                              {URL: "shop.test", Hops: -1},
-		"chooses its own URL":                       {Kind: Cloudflare, Program: fake.Program, URL: "shop.test"},
+		"chooses its own URL":                       {Kind: Cloudflare, URL: "shop.test"},
+		"only for the ssh tunnel":                   {URL: "shop.test", Server: "pinggy"},
+		"only for the cloudflare":                   {Kind: SSH, Program: "cloudflared"},
+		"hops and proxies are only":                 {Kind: Ngrok, Hops: 1},
+		"must not have a query":                     {Kind: Ngrok, URL: "shop.test/?a"},
 		"which port":                                {Kind: SSH, Server: "own.test", URL: "shop.test"},
 	} {
-		if _, err := New(spec, t.TempDir()); err == nil || !strings.Contains(err.Error(), words) {
+		if err := spec.Check(); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("error %v, want %q", err, words)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -51,8 +50,9 @@ func New(account Account, reservedURL string) (*Tunnel, error) {
 		sdk.WithLogger(slog.New(slog.DiscardHandler)), // the SDK logs refusals, which quote the token
 	}}
 	if account.ProxyURL != "" {
-		if _, err := url.Parse(account.ProxyURL); err != nil {
-			return nil, errors.New("ngrok's proxy_url is not a URL") // the cause would quote its password
+		if u, err := url.Parse(account.ProxyURL); err != nil || u.Scheme != "socks5" && u.Scheme != "socks5h" {
+			// The URL is not quoted, as it may hold a password.
+			return nil, errors.New("ngrok's proxy_url must be like socks5://host:1080, the only kind that its SDK supports")
 		}
 		t.options = append(t.options, sdk.WithProxyURL(account.ProxyURL))
 	}
@@ -65,7 +65,7 @@ func New(account Account, reservedURL string) (*Tunnel, error) {
 }
 
 // Open implements [tunnel.Tunnel].
-func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (net.Listener, error) {
+func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (*tunnel.Listener, error) {
 	return tunnel.Keep(ctx, Kind, notify, t.connect)
 }
 

@@ -31,7 +31,7 @@ func New(publicURL, listen string, trust tunnel.Trust) (*Tunnel, error) {
 }
 
 // Open implements [tunnel.Tunnel].
-func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (net.Listener, error) {
+func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (*tunnel.Listener, error) {
 	return tunnel.Keep(ctx, Kind, notify, t.connect)
 }
 

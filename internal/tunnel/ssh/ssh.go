@@ -89,7 +89,7 @@ func New(o Options) (t *Tunnel, err error) {
 }
 
 // Open implements [tunnel.Tunnel].
-func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (net.Listener, error) {
+func (t *Tunnel) Open(ctx context.Context, notify func(tunnel.Status)) (*tunnel.Listener, error) {
 	return tunnel.Keep(ctx, Kind, notify, t.connect)
 }
 
