@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +45,7 @@ func (o *sendingFlags) register(cmd *cobra.Command, toUsage string) {
 
 func (o *sendingFlags) resolve() error {
 	if o.Times < 1 || o.Concurrency < 1 {
-		return fmt.Errorf("--times and --concurrency must be 1 or more")
+		return errors.New("--times and --concurrency must be 1 or more")
 	}
 	secret, err := secretFrom(o.secretEnv)
 	if o.Secret, o.CAFile = secret.Value, absolute(o.CAFile); err != nil || o.bodyFile == "" {
@@ -101,10 +102,11 @@ func (p *replayPrinter) progress(r engine.Replayed) {
 		if !r.Final {
 			line += " · the provider retries after " + r.RetryIn.String()
 		}
+		count := ""
 		if r.Total > 1 {
-			name = fmt.Sprintf("[%d/%d] %s", r.Done, r.Total, name)
+			count = fmt.Sprintf("[%d/%d] ", r.Done, r.Total)
 		}
-		p.print("%s → %s: %s", strings.TrimSpace(name+" "+r.EventType), at.URL, line)
+		p.print("%s%s → %s: %s", count, strings.TrimSpace(name+" "+r.EventType), at.URL, line)
 		if !at.Acknowledged && r.Total == 1 {
 			p.printBody("  ", at.Reply.Body, 1<<10)
 		}

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
@@ -98,10 +97,7 @@ func (e *Engine) tripTo(a *aim, c *capture.Capture, p *provider.Provider) (t *tr
 	case p == nil || !p.Signs():
 		return t, "", nil
 	case !wanted || secret == "" && p.NeedsSecret():
-		if age := time.Since(c.ReceivedAt); p.SignsTime() && age > 5*time.Minute {
-			warning = fmt.Sprintf("its signature is %s old, so the app's clock check may refuse it; give the secret to sign it afresh", age.Round(time.Minute))
-		}
-		return t, warning, nil
+		return t, p.Expired(&c.Request, time.Now()), nil
 	}
 	url, _ := t.urlFor(c.Request.Target) // travel reports the error
 	if settings.SignURL != SignCaptured {

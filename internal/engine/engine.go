@@ -103,6 +103,7 @@ func Open(dir datadir.Dir) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.catalog.Store(catalog)
+	e.certificates.Trusts = func(url string) bool { return e.catalog.Load().TrustsCertificateURL(url) }
 	if e.setup.settings, err = e.archive.Settings(); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,10 @@ func (e *Engine) conclude(ctx context.Context, ep *endpoint, c *capture.Capture)
 	in := e.input(ep, c)
 	result := e.examine(ep, c, in)
 	if c.Verdict == capture.Pending && result.CertificateURL != "" {
-		if err := e.certificates.Fetch(ctx, result.CertificateURL); err != nil {
+		if err := e.certificates.Fetch(ctx, result.CertificateURL); errors.Is(err, providerapi.ErrNoCertificate) {
+			c.Check = capture.Check{Verdict: capture.Invalid, Reason: err.Error()}
+			return nil
+		} else if err != nil {
 			return err
 		}
 		result = e.examine(ep, c, in)

@@ -103,8 +103,8 @@ func (a *Archive) Secrets() ([]capture.Secret, error) {
 // remove them and an explanation can try them.
 func (e *Engine) KnownSecrets(context.Context, None) ([]capture.Secret, error) {
 	all, err := e.archive.Secrets()
-	if w := e.way.Load(); w != nil && w.spec.Token != "" {
-		all = append(all, capture.Secret{Label: w.spec.Name() + " token", Value: w.spec.Token})
+	if w := e.way.Load(); w != nil && *tokenOf(&w.spec) != "" {
+		all = append(all, capture.Secret{Label: w.spec.Name() + " token", Value: *tokenOf(&w.spec)})
 	}
 	return all, err
 }

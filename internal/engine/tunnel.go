@@ -37,6 +37,14 @@ type TunnelRequest struct {
 // tokenOwner cannot be an endpoint's name.
 func tokenOwner(kind string) string { return "tunnel:" + kind }
 
+// tokenOf returns the field that holds the token for the spec's kind.
+func tokenOf(spec *kinds.Spec) *string {
+	if spec.Name() == kinds.SSH {
+		return &spec.PinggyToken
+	}
+	return &spec.Token
+}
+
 // OpenTunnel replaces any tunnel with a new one, and returns once that is up or
 // has given up. With no token given, the saved one is used, else the environment's.
 func (e *Engine) OpenTunnel(ctx context.Context, req TunnelRequest) (tunnel.Status, error) {
@@ -62,13 +70,13 @@ func (e *Engine) OpenTunnel(ctx context.Context, req TunnelRequest) (tunnel.Stat
 
 func (e *Engine) replaceWay(req TunnelRequest) (*way, context.Context, error) {
 	spec := req.Spec
-	if spec.Token == "" {
+	if *tokenOf(&spec) == "" {
 		saved, err := e.archive.secrets.Get(tokenOwner(spec.Name()))
 		if err != nil {
 			return nil, nil, err
 		}
 		if len(saved) > 0 {
-			spec.Token = saved[0].Value
+			*tokenOf(&spec) = saved[0].Value
 		}
 	}
 	e.rememberSecret(spec.Token)
@@ -87,15 +95,15 @@ func (e *Engine) replaceWay(req TunnelRequest) (*way, context.Context, error) {
 }
 
 func (e *Engine) rememberTunnel(spec kinds.Spec) error {
-	if spec.Token != "" {
+	if token := *tokenOf(&spec); token != "" {
 		e.setupChange.Lock()
-		_, err := e.archive.secrets.Save(tokenOwner(spec.Name()), capture.Secret{Label: spec.Name() + " token", Value: spec.Token})
+		_, err := e.archive.secrets.Save(tokenOwner(spec.Name()), capture.Secret{Label: spec.Name() + " token", Value: token})
 		e.setupChange.Unlock()
 		if err != nil {
 			return err
 		}
 	}
-	spec.Token, spec.ProxyURL = "", ""
+	spec.Token, spec.PinggyToken, spec.ProxyURL = "", "", ""
 	return e.remember(func(s *Settings) { s.Tunnel = spec })
 }
 

@@ -1,0 +1,56 @@
+export GOTOOLCHAIN := go1.27.3
+
+PREFIX ?= /usr/local
+BUILD := $(CURDIR)/.build
+LINT_VERSION := v2.15.0
+LINT := $(BUILD)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# macOS and Windows always have a display.
+HAS_DISPLAY := $(if $(filter Linux,$(shell uname)),$(DISPLAY),yes)
+
+.PHONY: run build cli desktop test lint cross bench screenshots clean
+
+run:
+ifeq ($(HAS_DISPLAY),)
+	@$(MAKE) --no-print-directory cli
+	@echo "There is no display, so Hookdrill listens in this terminal instead of opening its window." >&2
+	@exec $(BUILD)/hookdrill listen $(ARGS)
+else
+	@$(MAKE) --no-print-directory build
+	@exec $(BUILD)/hookdrill-desktop $(ARGS)
+endif
+
+build: cli desktop
+
+cli:
+	CGO_ENABLED=0 go build -o $(BUILD)/ ./cmd/hookdrill
+
+desktop:
+	.ci/setup window
+	go build -o $(BUILD)/ ./cmd/hookdrill-desktop
+
+test:
+	.ci/setup test
+	$(MAKE) --no-print-directory lint cross
+	go test -race -timeout 40m ./...
+
+lint: $(LINT)
+	go vet ./...
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# The ci tag gives Fyne its software driver, so the window compiles with no C toolchain for the target.
+cross:
+	for system in linux darwin windows; do \
+		CGO_ENABLED=0 GOOS=$$system go build -o /dev/null ./cmd/hookdrill && \
+		CGO_ENABLED=0 GOOS=$$system go build -o /dev/null ./app/... || exit 1; \
+	done
+
+screenshots:
+	.ci/setup test
+	go test ./cmd/hookdrill-desktop -run TestScreenshots -count=1 -args -images=$(CURDIR)/docs/images
+
+clean:
+	rm -rf $(BUILD) dist
