@@ -105,7 +105,12 @@ func (e *Engine) deliver(ctx context.Context, ep *endpoint, id int64, link *forw
 		defer budget.Release(max(t.capture.Size, slotSize))
 		e.travel(e.ctx, t)
 		e.noteReach(ep, t)
-		close(answered)
+		// The next may go while this result is being stored, unless this one keeps its place.
+		if t.attempts[0].Outcome == capture.Unreachable {
+			defer close(answered)
+		} else {
+			close(answered)
+		}
 		e.settle(ep, t, ep.nextMove(t))
 		e.watchers.captured(&t.capture.Summary)
 	})

@@ -42,6 +42,9 @@ func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved Saved
 		if !slices.ContainsFunc(s.endpoints(), func(d config.Endpoint) bool { return d.Name == req.Endpoint }) {
 			return errNoEndpoint(req.Endpoint)
 		}
+		if !s.fromFile() && len(s.settings.Endpoints) == 0 { // a secret makes the stand-in endpoint a real one
+			s.settings.Endpoints = []config.Endpoint{{Name: config.DefaultEndpoint, Path: "/", Mode: config.Relay}}
+		}
 		entries, err := e.archive.secrets.Entries()
 		for n := 1; req.Label == ""; n++ {
 			label := fmt.Sprintf("secret %d", n)

@@ -119,8 +119,8 @@ func (e *Engine) SaveEndpoint(_ context.Context, endpoint config.Endpoint) (None
 			all[i] = endpoint
 			return all, nil
 		}
-		// The endpoint that stands in until there is one gives way to a real one on its path.
-		if len(all) == 1 && all[0].Path == "" && endpoint.Prefix() == "" {
+		// The endpoint that stands in until there is one gives way to a real one.
+		if len(all) == 1 && all[0].Path == "" {
 			all = nil
 		}
 		return append(all, endpoint), nil
