@@ -140,7 +140,7 @@ func (v *visit) checkScheme() {
 	}
 	switch ports := v.Rules.Ports; {
 	case len(ports) > 0 && !slices.Contains(ports, int(v.port)):
-		v.note("port", Fail, fmt.Sprintf("%s does not send to port %d.", v.Rules.Provider, v.port), "It needs: "+v.Rules.URLRules.String()+".")
+		v.note("port", Fail, fmt.Sprintf("%s does not send to port %d.", v.Rules.Provider, v.port), "It needs: "+v.Rules.String()+".")
 	case len(ports) == 0 && v.port != 443 && v.port != 80:
 		v.note("port", Warn, fmt.Sprintf("Port %d: some providers send only to 443.", v.port), "")
 	default:
