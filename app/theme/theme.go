@@ -25,7 +25,7 @@ const (
 	Bar      Tone = fynetheme.ColorNameHeaderBackground
 	Control  Tone = fynetheme.ColorNameButton
 	Line     Tone = fynetheme.ColorNameSeparator
-	Border   Tone = fynetheme.ColorNameInputBorder
+	Border   Tone = "border"
 	Hover    Tone = fynetheme.ColorNameHover
 	Selected Tone = fynetheme.ColorNameSelection
 	Found    Tone = "found"
@@ -36,10 +36,10 @@ const (
 	CodeLiteral Tone = "codeLiteral"
 )
 
-// Text sizes.
+// Text sizes. They are whole, since Fyne spaces letters for the next whole size.
 const (
 	Small   = 11
-	Normal  = 12.5
+	Normal  = 12
 	Code    = 12
 	Heading = 15
 	Figure  = 22
@@ -56,7 +56,7 @@ const (
 )
 
 // New returns the compact theme.
-func New(mode Mode) fyne.Theme { return compact{fynetheme.DefaultTheme(), mode} }
+func New(mode Mode) fyne.Theme { return compact{fynetheme.DefaultTheme(), mode, monospace()} }
 
 // Color returns a tone's colour in the current theme.
 func Color(tone Tone) color.NRGBA {
@@ -75,7 +75,8 @@ func Tint(tone Tone) color.NRGBA {
 
 type compact struct {
 	fyne.Theme
-	mode Mode
+	mode      Mode
+	monospace fyne.Resource
 }
 
 func (t compact) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
@@ -128,6 +129,8 @@ func palette(name Tone) (light, dark uint32) {
 		return 0xe2e5eaff, 0x2c3039ff
 	case Border:
 		return 0xcbd0d9ff, 0x3d434fff
+	case fynetheme.ColorNameInputBorder:
+		return 0xe9ebf0ff, 0x3d434fff // drawn two pixels wide, and darker than it is given
 	case Hover:
 		return 0x1b1f270e, 0xffffff10
 	case Selected, fynetheme.ColorNameFocus:
@@ -161,7 +164,7 @@ func (t compact) Size(name fyne.ThemeSizeName) float32 {
 	case fynetheme.SizeNamePadding:
 		return 3
 	case fynetheme.SizeNameInnerPadding:
-		return 5.5
+		return 6
 	case fynetheme.SizeNameInlineIcon:
 		return 16
 	case fynetheme.SizeNameScrollBar:

@@ -19,6 +19,7 @@ const (
 	Primary      // the main action of its place
 	Danger       // destroys something
 	Quiet        // only text, until the pointer is over it
+	Action       // Quiet, in the accent colour
 	Chip         // a filter that is on or off
 	Tab          // one of several views
 	Toggle       // a switch with a label
@@ -59,6 +60,13 @@ func NewSwitch(text string, on bool, onChanged func(on bool)) *Button {
 func NewMenuButton(look Look, text string, menu func() *fyne.Menu) *Button {
 	b := NewButton(look, "", text, nil)
 	b.menu, b.OnTap = true, func() { showMenu(b, menu(), fyne.NewPos(0, b.Size().Height+2)) }
+	return b
+}
+
+// NewPickButton returns a button that looks like a drop-down and runs an action.
+func NewPickButton(onTap func()) *Button {
+	b := NewButton(Plain, "", "", onTap)
+	b.menu = true
 	return b
 }
 
@@ -151,8 +159,8 @@ func passOn(o fyne.CanvasObject, e *fyne.KeyEvent) {
 func (b *Button) metrics() (style Style, pad, height float32) {
 	switch b.look {
 	case Chip:
-		return Style{Size: 11.5}, 9, 22
-	case Quiet:
+		return Style{}, 9, 22
+	case Quiet, Action:
 		return Style{}, 7, 24
 	case Toggle:
 		return Style{}, 3, 26
@@ -200,6 +208,8 @@ func (b *Button) paintBack(p *Painter, box Box, radius float32) theme.Tone {
 		p.Fill(box.Bottom(2).Inset(6, 0), theme.Accent)
 	case b.look == Chip && b.on:
 		p.Shape(box, theme.Color(theme.Selected), "", radius)
+		return theme.Accent
+	case b.look == Action:
 		return theme.Accent
 	case b.look != Toggle:
 		return theme.Muted

@@ -46,6 +46,12 @@ func NewEditor(text string, rows int) *Entry {
 // Value returns the text without surrounding blanks.
 func (e *Entry) Value() string { return strings.TrimSpace(e.Text) }
 
+// MinSize implements fyne.CanvasObject, in whole pixels so that edges stay sharp.
+func (e *Entry) MinSize() fyne.Size {
+	size := e.Entry.MinSize()
+	return fyne.NewSize(round(size.Width), round(size.Height))
+}
+
 // AcceptsTab implements fyne.Tabbable: Tab always moves on to the next field.
 func (e *Entry) AcceptsTab() bool { return false }
 
@@ -73,7 +79,7 @@ func Focus(w interface {
 
 // Field returns an input with its name above it and optional help below.
 func Field(name string, input fyne.CanvasObject, help ...string) *fyne.Container {
-	c := Column(3, Line(name, Style{Size: 11.5, Tone: theme.Muted}), input)
+	c := Column(3, Line(name, Style{Tone: theme.Muted}), input)
 	for _, text := range help {
 		c.Add(Paragraph(text, Style{Size: theme.Small, Tone: theme.Faint}))
 	}
@@ -138,6 +144,9 @@ func (s *Select) Set(options []Option, value string) {
 	s.Button.SetEnabled(len(options) > 0)
 }
 
+// SetValue changes the value without reporting it.
+func (s *Select) SetValue(value string) { s.Set(s.options, value) }
+
 // Value returns the chosen option's value.
 func (s *Select) Value() string { return s.value }
 
@@ -146,6 +155,7 @@ type Picker struct {
 	View      fyne.CanvasObject
 	Search    *Entry
 	OnChanged func(value string)
+	OnOpened  func() // Enter or a double click in the list
 	list      *List
 	all       []Option
 	shown     []Option
@@ -165,6 +175,7 @@ func NewPicker(options []Option, value, placeholder string, rows int) *Picker {
 			k.OnChanged(k.value)
 		}
 	}
+	k.list.OnOpen = func(int) { call(k.OnOpened) }
 	k.list.OnResized = func() { k.list.ScrollTo(float64(k.list.Current() - rows/2)) }
 	k.list.Mark(slices.IndexFunc(options, func(o Option) bool { return o.Value == value }))
 	k.Search.OnChanged = k.narrow

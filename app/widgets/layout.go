@@ -266,3 +266,24 @@ func (d *divider) Dragged(e *fyne.DragEvent) {
 }
 
 func (d *divider) DragEnd() { d.onMoved(d.share) }
+
+// Centred keeps an object in the middle, no wider than a limit.
+func Centred(limit float32, o fyne.CanvasObject) *fyne.Container {
+	return container.New(limited{limit, 0.5}, o)
+}
+
+// Trailing keeps an object at the right, no wider than a limit.
+func Trailing(limit float32, o fyne.CanvasObject) *fyne.Container {
+	return container.New(limited{limit, 1}, o)
+}
+
+// limited puts a share of the spare width before its object.
+type limited struct{ width, before float32 }
+
+func (limited) MinSize(objects []fyne.CanvasObject) fyne.Size { return objects[0].MinSize() }
+
+func (l limited) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	width := min(size.Width, l.width)
+	objects[0].Resize(fyne.NewSize(width, size.Height))
+	objects[0].Move(fyne.NewPos(round((size.Width-width)*l.before), 0))
+}

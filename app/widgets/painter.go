@@ -74,7 +74,7 @@ func (s Style) font() fyne.TextStyle { return fyne.TextStyle{Bold: s.Bold, Monos
 // Width measures text in this style.
 func (s Style) Width(text string) float32 { return fyne.MeasureText(text, s.size(), s.font()).Width }
 
-func (s Style) lineHeight() float32 { return round(s.size() * 1.45) }
+func (s Style) lineHeight() float32 { return round(s.size() * 1.48) }
 
 // fit makes text safe to draw and cuts it, with an ellipsis, to a width.
 func (s Style) fit(text string, width float32) (string, float32) {

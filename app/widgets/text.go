@@ -154,18 +154,3 @@ func Empty(icon theme.Icon, title, advice string, actions ...fyne.CanvasObject) 
 		Grow(),
 	))
 }
-
-// Centred keeps an object in the middle, no wider than a limit.
-func Centred(limit float32, o fyne.CanvasObject) *fyne.Container {
-	return container.New(centred(limit), o)
-}
-
-type centred float32
-
-func (centred) MinSize(objects []fyne.CanvasObject) fyne.Size { return objects[0].MinSize() }
-
-func (limit centred) Layout(objects []fyne.CanvasObject, size fyne.Size) {
-	width := min(size.Width, float32(limit))
-	objects[0].Resize(fyne.NewSize(width, size.Height))
-	objects[0].Move(fyne.NewPos(round((size.Width-width)/2), 0))
-}

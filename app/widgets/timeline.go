@@ -35,7 +35,7 @@ func Chain(links func() []Link) *Drawing {
 			}
 			cell.Top(2)
 			cell.Right(4)
-			p.Text(cell.Top(17), link.Name, Style{Size: 11.5})
+			p.Text(cell.Top(17), link.Name, Style{})
 			p.Text(cell.Top(15), link.Text, Style{Size: theme.Small, Tone: link.Tone})
 		}
 	})

@@ -25,7 +25,8 @@ type Point struct {
 // Latency returns the mean time that the app took to reply.
 func (p Point) Latency() time.Duration { return p.TotalLatency / time.Duration(max(p.Replies, 1)) }
 
-func (p *Point) add(other Point) {
+// Add joins another period to this one.
+func (p *Point) Add(other Point) {
 	p.Arrivals += other.Arrivals
 	p.Failures += other.Failures
 	p.Replies += other.Replies
@@ -60,8 +61,8 @@ func (r *Recorder) History(now time.Time, span time.Duration, n int) []Point {
 		if back >= n {
 			break
 		}
-		points[n-1-back].add(p)
+		points[n-1-back].Add(p)
 	}
-	points[n-1].add(r.current)
+	points[n-1].Add(r.current)
 	return points
 }

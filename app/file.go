@@ -1,0 +1,143 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"github.com/hookdrill/hookdrill/app/theme"
+	w "github.com/hookdrill/hookdrill/app/widgets"
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/config"
+	"github.com/hookdrill/hookdrill/internal/engine"
+	"github.com/hookdrill/hookdrill/internal/metrics"
+	"github.com/hookdrill/hookdrill/internal/query"
+)
+
+func (u *ui) chooseFile() {
+	field := u.newPathField(u.status.File, config.DefaultName, true)
+	var d *dialog
+	d = u.open(medium, u.T("Open hookdrill.toml"), primary(u.T("Open"), func() {
+		attempt(d, inspect(cmp.Or(field.path(), absolute(config.DefaultName))), func(info engine.FileInfo) {
+			d.close()
+			u.agree(info, nil)
+		})
+	}), w.Field(u.T("File"), field.view, u.T("It describes endpoints, processes and drills. Nothing in it runs until you agree."))).focus(field.Entry)
+	d.extras.Add(link(u.T("Write a new one…"), func() {
+		d.close()
+		u.starterDialog()
+	}))
+}
+
+func inspect(path string) func(context.Context) (engine.FileInfo, error) {
+	return func(context.Context) (engine.FileInfo, error) { return engine.InspectFile(path) }
+}
+
+// openFile reads a hookdrill.toml as it is now, and runs then, which may be nil, once its commands may run.
+func (u *ui) openFile(path string, then func()) {
+	fetch(u.shell, inspect(path), func(info engine.FileInfo) { u.agree(info, then) })
+}
+
+// agree shows a file's commands unless the user has already agreed to these very ones.
+func (u *ui) agree(info engine.FileInfo, then func()) {
+	agreed := given(u.session.OpenFile, engine.OpenFileRequest{Path: info.Path, Agreed: info.Digest})
+	if len(info.Commands) == 0 || info.Digest == u.status.Settings.Agreed {
+		u.do(agreed, then)
+		return
+	}
+	commands := w.Column(6)
+	for _, command := range info.Commands {
+		// A paragraph shows only so much, and the user must see all that would run.
+		for part := range slices.Chunk([]rune(command), 1000) {
+			commands.Add(w.Paragraph(string(part), w.Style{Mono: true}))
+		}
+	}
+	var d *dialog
+	d = u.open(medium+60, u.T("Allow this file's commands?"), primary(u.T("Allow"), func() { d.submit(agreed, then) }),
+		w.Paragraph(u.F("%s can run these commands as you, when you start its processes, run its drills or look at a capture's evidence:", info.Path), w.Style{}),
+		w.Card(commands), w.Help(u.T("You are asked again whenever they change.")))
+	d.extras.Add(link(u.T("Open without them"), func() { d.submit(given(u.session.OpenFile, engine.OpenFileRequest{Path: info.Path}), nil) }))
+}
+
+func (u *ui) fileCard() []fyne.CanvasObject {
+	path := u.status.File
+	if path == "" {
+		return views(w.Card(titled(config.DefaultName),
+			w.Help(u.T("A file that your team commits: endpoints, the commands that run your app, and how drills check it.")),
+			w.Row(6, button(u.T("Open…"), u.chooseFile), button(u.T("Write a new one…"), u.starterDialog))))
+	}
+	state, reload := good(u.T("commands allowed")), u.T("Reload")
+	if !u.status.FileAgreed {
+		state, reload = warn(u.T("commands not allowed")), u.T("Review commands…")
+	}
+	return views(w.Card(titled(config.DefaultName, w.Badge(state)), w.Paragraph(tilde(path), w.Style{Mono: true}),
+		w.Row(6, button(reload, func() { u.openFile(path, nil) }), button(u.T("Open…"), u.chooseFile),
+			button(u.T("Close"), func() { u.do(given(u.session.OpenFile, engine.OpenFileRequest{}), nil) }))))
+}
+
+// dropped opens a hookdrill.toml that is dropped on the window, and imports any other file.
+func (u *ui) dropped(files []fyne.URI) {
+	for _, file := range files {
+		if path := filepath.FromSlash(file.Path()); strings.EqualFold(file.Extension(), ".toml") {
+			u.openFile(path, nil)
+		} else {
+			u.importFile(path)
+		}
+	}
+}
+
+func (u *ui) settingsDialog() {
+	saved := u.status.Settings
+	mode := w.NewSelect(w.Plain, []w.Option{
+		{Value: string(theme.System), Label: u.T("As the system")}, {Value: string(theme.Light), Label: u.T("Light")}, {Value: string(theme.Dark), Label: u.T("Dark")},
+	}, u.prefs.String("theme"))
+	mode.OnChanged = func(value string) { u.setTheme(theme.Mode(value)) }
+	addr := w.NewEntry(saved.Addr, engine.DefaultAddr)
+	age, size := w.NewEntry(unlessZero(saved.Retention.MaxAge), u.T("Empty: for ever")), w.NewEntry(unlessZero(saved.Retention.MaxBytes), u.T("Empty: no limit"))
+	if bytes := saved.Retention.MaxBytes; bytes > 0 && bytes%(1<<20) == 0 {
+		size.Text = fmt.Sprintf("%dMiB", bytes>>20)
+	}
+	if days := saved.Retention.MaxAge; days > 0 && days%(24*time.Hour) == 0 {
+		age.Text = fmt.Sprintf("%dd", days/(24*time.Hour))
+	}
+	waited, percent := w.NewEntry(unlessZero(saved.Thresholds.Age), "2m"), w.NewEntry(unlessZero(saved.Thresholds.Percent5xx), "20")
+	var d *dialog
+	d = u.open(medium, u.T("Settings"), primary(u.T("Save"), func() {
+		var r reader
+		keep := engine.Retention{
+			MaxAge:   r.duration(u.shell, age, u.T("Keep captures for")),
+			MaxBytes: read(&r, size, query.ParseSize, u.T("The size must be like 500MiB or 2GiB.")),
+		}
+		limits := metrics.Thresholds{Age: r.duration(u.shell, waited, u.T("Alert when a capture has waited")), Percent5xx: r.integer(u.shell, percent, u.T("Alert above this percentage of 5xx"))}
+		address := addr.Value()
+		save := func() {
+			d.submit(func(ctx context.Context) error {
+				err := errors.Join(u.session.SetAddr(ctx, address), u.session.SetThresholds(ctx, limits))
+				if err == nil && keep != saved.Retention {
+					_, err = u.session.SetRetention(ctx, keep)
+				}
+				return err
+			}, nil)
+		}
+		switch {
+		case r.err != nil:
+			d.fail(r.err)
+		case keep != saved.Retention && keep != engine.Retention{}:
+			u.ask(u.T("Delete older captures?"), u.T("Captures beyond the limit are deleted now and from now on. Pinned and undelivered ones are kept."), u.T("Delete"), save)
+		default:
+			save()
+		}
+	}), w.Fields(w.Field(u.T("Theme"), mode.Button), w.Field(u.T("Local address, from the next start"), addr)),
+		w.Fields(w.Field(u.T("Keep captures for"), age), w.Field(u.T("Keep the database under"), size)),
+		w.Fields(w.Field(u.T("Alert when a capture has waited"), waited), w.Field(u.T("Alert above this percentage of 5xx"), percent)),
+		w.Rule(), w.Facts(w.Fact{Name: u.T("Data folder"), Value: tilde(string(u.archive.Dir())), Mono: true},
+			w.Fact{Name: u.T("In use"), Value: capture.ByteSize(u.status.Stored.Bytes)},
+			w.Fact{Name: u.T("Metrics"), Value: u.status.MetricsURL, Mono: true}, w.Fact{Name: u.T("Version"), Value: engine.Version}))
+}
