@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -208,11 +209,7 @@ func (m *message) insert(parent gjson.Result, step, raw string) error {
 func (m *message) remove(r ref) {
 	switch r = m.resolve(r); r.kind {
 	case inHeader:
-		for _, h := range m.req.Headers {
-			if r.namesHeader(h.Name) {
-				m.req.Headers = m.req.Headers.Without(h.Name)
-			}
-		}
+		m.req.Headers = slices.DeleteFunc(slices.Clone(m.req.Headers), func(h capture.Header) bool { return r.namesHeader(h.Name) })
 	case inJSON:
 		if !m.json(r.name).Exists() {
 			return

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // A template is text with placeholders such as {body} or {json:id|lower}. A
@@ -150,11 +152,14 @@ func (t *template) render(m *message) string {
 	return strings.Join(t.pieces(m), "")
 }
 
-// complete renders the template if every part that it needs is there.
+// complete renders the template if every part that it needs is there as a plain value.
 func (t *template) complete(m *message) (string, bool) {
 	var out string
 	for i := range t.parts {
 		piece := t.parts[i].render(m)
+		if p := &t.parts[i]; p.ref.kind == inJSON && strings.ContainsAny(piece[:min(len(piece), 1)], "{[") && m.json(p.ref.name).Type == gjson.JSON {
+			piece = ""
+		}
 		if piece == "" && !t.parts[i].optional() {
 			return "", false
 		}

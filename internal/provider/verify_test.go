@@ -33,6 +33,15 @@ func TestRotationNamesTheSecretThatMatched(t *testing.T) {
 	wantVerdict(t, catalog().Examine(input(stripe("{}", "", arrival), "")), capture.Invalid, "empty")
 }
 
+func TestIdentityIsPlainAndBounded(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	a := get("spatie").Identify(new(post(`{"event":{"a":1},"type":"paid","event_id":"` + long + `1","id":12345678901234567890}`)))
+	b := get("spatie").Identify(new(post(`{"event_id":"` + long + `2"}`)))
+	if a.EventType != "paid" || a.ObjectID != "12345678901234567890" || len(a.EventID) > 256 || a.EventID == b.EventID {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
 func TestTimeIsJudgedAsOfArrival(t *testing.T) {
 	p, req, later := get("stripe"), stripe("{}", "k", arrival), arrival.Add(time.Hour)
 	wantVerdict(t, p.Examine(input(req, "k")), capture.Valid, "")
