@@ -22,7 +22,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
-const secret = "whsec_for_the_drill_tests"
+const secret = "whsec_ZHJpbGxzIGFyZSB0ZXN0ZWQgaGVyZSEh"
 
 func TestMain(m *testing.M) {
 	if status, ok := demo.Child(os.Args[1:]); ok {

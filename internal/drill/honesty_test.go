@@ -139,6 +139,21 @@ func TestVerdictsRestOnEvidence(t *testing.T) {
 	})
 }
 
+func TestARefusalMustBeOneThatTheProviderRetries(t *testing.T) {
+	t.Parallel()
+	refusing := func(status int, want drill.Verdict, words string) map[string]honestyCase {
+		return map[string]honestyCase{words: {func(a *app, h hook) int {
+			if a.has("down") {
+				return status
+			}
+			a.add("/effects/"+h.Header.Get("Drill-Id"), 1)
+			return 200
+		}, `set = { "header:Drill-Id" = "{object_id}" }` + effectsProbe + storageFlag, "storage-down", want, words}}
+	}
+	runCases(t, "standard-webhooks", refusing(http.StatusGone, drill.Fail, "does not retry"))
+	runCases(t, "github", refusing(http.StatusServiceUnavailable, drill.Pass, "someone has to ask for"))
+}
+
 func TestYooKassaHandlers(t *testing.T) {
 	t.Parallel()
 	hop := func(h hook, first bool) string {

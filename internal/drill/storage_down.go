@@ -1,6 +1,11 @@
 package drill
 
-import "github.com/hookdrill/hookdrill/internal/process"
+import (
+	"net/http"
+
+	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/process"
+)
 
 func storageDownDrill() definition {
 	return definition{
@@ -56,7 +61,24 @@ func storageDown(t *trial) {
 			"acknowledged while the store was down, and still took effect: the event was kept somewhere else")
 	}
 
+	t.expectRetry(e)
 	t.deliver(dropped, e)
 	t.expectOne(dropped, doubled, e)
 	t.pass("%s while the store was down; acknowledged on retry; one effect", first.short())
+}
+
+// expectRetry fails an app whose refusal tells the provider to give up. Where the
+// provider would give up whatever the reply, the app is not to blame.
+func (t *trial) expectRetry(e *event) {
+	if !e.last.Permanent {
+		return
+	}
+	if t.provider.Judge(&e.request, capture.Reply{Status: http.StatusServiceUnavailable}, 0).Permanent {
+		t.note("%s does not retry by itself, so the retry here stands for a redelivery that someone has to ask for.", t.provider.Title())
+		return
+	}
+	t.fail(harm{
+		"An order that arrives during a database outage is lost: the app's reply tells the provider not to send it again.",
+		"Answer 503 when the event cannot be stored.",
+	}, "%s while the store was down, which %s does not retry", e.last.short(), t.provider.Title())
 }
