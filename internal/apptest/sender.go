@@ -2,6 +2,7 @@ package apptest
 
 import (
 	"bufio"
+	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
@@ -62,4 +63,13 @@ func Exchange(conn net.Conn, raw string) Response {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
 	return Response{response.StatusCode, response.Header, string(body)}
+}
+
+// Gzip returns text compressed.
+func Gzip(text string) string {
+	var b strings.Builder
+	w, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return b.String()
 }

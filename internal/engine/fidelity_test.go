@@ -1,8 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -28,14 +26,6 @@ func randomBody(size int) string {
 	return string(body)
 }
 
-func gzipped(text string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, _ = io.WriteString(w, text)
-	_ = w.Close()
-	return b.String()
-}
-
 func TestBodiesSurviveCaptureForwardAndReplay(t *testing.T) {
 	app := apptest.Start(t, nil)
 	r := startRig(t, config.Endpoint{SecretEnv: signingVariable, Forward: app.URL()})
@@ -45,7 +35,7 @@ func TestBodiesSurviveCaptureForwardAndReplay(t *testing.T) {
 		{"raw text", "Content-Type: application/json", "{\"t\":\"Привет 🎉 \u2028\"}"},
 		{"escaped text", "Content-Type: application/json", `{"t":"\u041f\u0440 \ud83c\udf89 \u2028"}`},
 		{"binary multipart", "Content-Type: multipart/form-data; boundary=x-1", "--x-1\r\nContent-Disposition: form-data; name=\"f\"\r\n\r\n\x00\xff\r\n--x-1--\r\n"},
-		{"gzip", "Content-Encoding: gzip", gzipped(`{"id":"evt_z"}`)},
+		{"gzip", "Content-Encoding: gzip", apptest.Gzip(`{"id":"evt_z"}`)},
 		{"empty", "Content-Type: text/plain", ""},
 		{"11 KB", "Content-Type: application/octet-stream", randomBody(11_000)},
 		{"200 KB", "Content-Type: application/octet-stream", randomBody(200_000)},

@@ -219,7 +219,7 @@ func TestForwardingToItselfIsRefused(t *testing.T) {
 }
 
 func TestMetricsAreServedOnLoopbackOnly(t *testing.T) {
-	for _, addr := range []string{"0.0.0.0:9464", "192.0.2.1:9464"} {
+	for _, addr := range []string{"0.0.0.0:0", "[::]:0"} {
 		if err := openRig(t, datadir.Dir(t.TempDir())).Listen(engine.ListenRequest{Addr: "127.0.0.1:0", Metrics: addr}); err == nil || !strings.Contains(err.Error(), "loopback") {
 			t.Errorf("%s gave %v", addr, err)
 		}
