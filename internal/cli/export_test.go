@@ -133,7 +133,9 @@ func TestPlantedCredentialsAreInNoFormat(t *testing.T) {
 
 	me := newColleague(t)
 	t.Setenv("SHARED_SECRET", secret)
-	url, stop := me.listen(func(d *config.Endpoint) { d.SecretEnv, d.Forward = "SHARED_SECRET", debugPage.URL+"/h?key=planted-target" })
+	url, stop := me.listen(func(d *config.Endpoint) {
+		d.SecretEnv, d.Forward = "SHARED_SECRET", debugPage.URL+"/h?key=planted-target"
+	})
 	me.post(url+"/planted1a2b3c4d5e6f?token=planted-query", `{"object_kind":"push","kept":"kept-body"}`, "X-Gitlab-Event", "Push Hook", "X-Gitlab-Token", secret,
 		"Authorization", "Bearer planted-bearer", "Cookie", "id=planted-cookie")
 	me.post(url, `{"update_id":1}`, "X-Telegram-Bot-Api-Secret-Token", "planted-telegram")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/engine"
 )
 
@@ -68,11 +69,12 @@ type replayedJSON struct {
 	EventType string `json:"event_type"`
 	EventID   string `json:"event_id"`
 	attemptJSON
-	RetryInMS float64 `json:"retry_in_ms,omitzero"`
-	Warning   string  `json:"warning,omitzero"`
+	RetryInMS float64        `json:"retry_in_ms,omitzero"`
+	Warning   string         `json:"warning,omitzero"`
+	Hint      *diagnose.Hint `json:"hint,omitzero"`
 }
 
-// A replayPrinter shows a run's progress. It says each distinct warning once.
+// A replayPrinter shows a run's progress. It says each distinct warning and hint once.
 type replayPrinter struct {
 	*app
 	quiet   bool
@@ -96,7 +98,7 @@ func (p *replayPrinter) progress(r engine.Replayed) {
 	switch at := &r.Attempt; {
 	case p.quiet && at.Failure() == "":
 	case p.json:
-		p.printJSON(replayedJSON{r.CaptureID, r.Position, r.Provider, r.EventType, r.EventID, attemptAsJSON(at), milliseconds(r.RetryIn), r.Warning})
+		p.printJSON(replayedJSON{r.CaptureID, r.Position, r.Provider, r.EventType, r.EventID, attemptAsJSON(at), milliseconds(r.RetryIn), r.Warning, r.Hint})
 	default:
 		line := describeAttempt(at)
 		if !r.Final {
@@ -108,7 +110,11 @@ func (p *replayPrinter) progress(r engine.Replayed) {
 		}
 		p.print("%s%s → %s: %s", count, strings.TrimSpace(name+" "+r.EventType), at.URL, line)
 		if !at.Acknowledged && r.Total == 1 {
-			p.printBody("  ", at.Reply.Body, 1<<10)
+			p.printReply(at.Reply)
+		}
+		if r.Hint != nil && !p.warned[r.Hint.Cause] && len(p.warned) < 3 {
+			p.warned[r.Hint.Cause] = true
+			p.print("  Hint: %s %s", r.Hint.Cause, r.Hint.Advice)
 		}
 	}
 	if r.Warning != "" && !p.warned[r.Warning] && len(p.warned) < 3 {

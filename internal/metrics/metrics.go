@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -56,7 +57,7 @@ func NewRecorder(queue func() Queue) *Recorder {
 	gauge := func(name, help string, value func(Queue) float64) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return value(queue()) })
 	}
-	r.registry.MustRegister(r.received, r.failed, r.latency,
+	r.registry.MustRegister(r.received, r.failed, r.latency, collectors.NewGoCollector(),
 		gauge("queue_depth", "Captures that wait for a check or a delivery.", func(q Queue) float64 { return float64(q.Waiting) }),
 		gauge("dlq_count", "Dead letters.", func(q Queue) float64 { return float64(q.Dead) }),
 		gauge("queue_oldest_age_seconds", "Age of the oldest waiting capture.", func(q Queue) float64 { return q.OldestAge.Seconds() }),
