@@ -42,7 +42,7 @@ func killSweep(t *trial) {
 		if role == process.RoleHandler && t.stored != nil {
 			s.killWhen(role, "as it was stored", func(e *event) { t.catch(t.stored, e, t.settle()) })
 		}
-		s.killWhen(role, "as it took effect", func(e *event) { t.catch(t.effects, e, t.settle()) })
+		s.killWhen(role, "just after the effect", func(e *event) { t.catch(t.effects, e, t.settle()) })
 
 		span := reply
 		if role == doer {

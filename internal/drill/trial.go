@@ -55,9 +55,9 @@ func (t *trial) do(part func()) {
 
 func (t *trial) run() {
 	t.result.Started = time.Now()
-	t.announceFor(t, Progress{Stage: Running})
 	t.do(func() {
 		t.stopIfUnfit()
+		t.announceFor(t, Progress{Stage: Running})
 		t.script(t)
 	})
 	if len(t.events) > 0 {
