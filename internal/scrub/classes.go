@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ var (
 	}{
 		{Email, regexp.MustCompile(`email(address)?$|^mail$`)},
 		{IP, regexp.MustCompile(`^(browser|client|customer|shopper|payer|user)?ip(address)?$`)},
-		{Phone, regexp.MustCompile(`(phone|mobile|msisdn|fax|телефон)(number|no)?s?$|^(tel|waid|nationalnumber)$`)},
+		{Phone, regexp.MustCompile(`(phone|mobile|msisdn|fax|телефон)(number|no)?s?$|^(tel|contact|waid|nationalnumber)$`)},
 		{Name, regexp.MustCompile(`(first|last|middle|second|given|family|sur|fathers|real|nick|display|` + people + `)name$|` +
 			`^(patronymic|fio|cardholder|nameoncard|login|имя|фамилия|отчество|фио)$`)},
 		{Address, regexp.MustCompile(`^(address|addr|адрес)\d?$|(` + people + `|delivery|home|street|postal|full)address\d?$|` +
@@ -128,7 +129,7 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 		f.kind = Phone
 	case slices.Contains(above.gives, c.within):
 		f.kind = c.within
-	case c.within == Name && sibling:
+	case c.within == Name && sibling && !bytes.HasPrefix(value, []byte("#")): // an order is named #1001
 		f.kind = Name
 	case c.within == Name && (len(key) > len("name") || parent == "" || parent == "data" || parent == "object") && fullName.Match(value):
 		f.kind = Name

@@ -99,6 +99,16 @@ func TestRedactionReachesNotesAndReplies(t *testing.T) {
 	}
 }
 
+func TestANameIsJudgedByItsNeighbours(t *testing.T) {
+	for body, personal := range map[string]bool{
+		`{"a":{"name":"ivan","phone":null}}`: true, `{"a":{"name":"ivan"}}`: false, `{"name":"#1001","phone":null}`: false, `{"name":"Ivan Petrov"}`: true,
+	} {
+		if got := redact("k", body); (got != body) != personal {
+			t.Errorf("%s became %s", body, got)
+		}
+	}
+}
+
 func TestChosenFields(t *testing.T) {
 	s := scrub.New(scrub.Options{Paths: []string{"items.*.ref"}})
 	got := string(s.Record(record(`{"items":[{"ref":"AB-1234","n":7},{"ref":{"n":12345}}],"email":"a@b.example"}`)).Request.Body)
