@@ -48,9 +48,12 @@ func (r *jsonReader) read(p []byte) (int, error) {
 	if r.budget <= 0 {
 		return 0, errRecordTooLarge
 	}
-	n, err := r.in.Read(p[:min(len(p), r.budget)])
-	r.budget -= n
-	return n, err
+	// The decoder copies its buffer onto itself at each read, which is not free under the race detector.
+	n, err := io.ReadFull(r.in, p[:min(len(p), r.budget)])
+	if r.budget -= n; n > 0 {
+		return n, nil
+	}
+	return 0, err
 }
 
 // line returns the line of an offset that the decoder has not passed.

@@ -126,8 +126,22 @@ func (s *shellReader) expands(c byte) bool {
 	return c == '`' || c == '$' && parameter.Match(s.in.ahead(1))
 }
 
+// ordinary takes at once the buffered bytes that no kind of quote gives a meaning.
+func (s *shellReader) ordinary(word *bytes.Buffer) {
+	run := s.in.ahead(min(s.in.Buffered(), 256))
+	for _, c := range []byte("\"'\\$`\r") {
+		if i := bytes.IndexByte(run, c); i >= 0 {
+			run = run[:i]
+		}
+	}
+	word.Write(run)
+	s.spent += len(run)
+	s.in.take(len(run))
+}
+
 func (s *shellReader) quoted(word *bytes.Buffer, end byte, special func(*bytes.Buffer, byte) error) error {
 	for {
+		s.ordinary(word)
 		switch c, ok := s.next(); {
 		case s.spent > maxRecord:
 			return errRecordTooLarge
