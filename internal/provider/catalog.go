@@ -23,7 +23,7 @@ type Catalog struct {
 	all     []*Provider
 	index   index
 
-	publicSecrets sync.Map // secret → mayBePublic, which is too slow to repeat for each request
+	guesses sync.Map // what unsafeToGuess said, which is too slow to repeat for each request
 }
 
 // Load reads the built-in definitions and then userDir/*.toml, which add to or

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"strings"
 
-	"filippo.io/edwards25519"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -22,6 +21,7 @@ type key struct {
 	shared  []byte
 	public  crypto.PublicKey
 	private crypto.Signer
+	bare    bool // public is 32 bytes with no prefix or wrapping to say so
 }
 
 // key reads a secret as the scheme asks.
@@ -77,7 +77,7 @@ func parseKey(secret string) key {
 	case len(raw) == ed25519.PrivateKeySize, len(raw) == ed25519.SeedSize && private:
 		parsed = ed25519.NewKeyFromSeed(raw[:ed25519.SeedSize])
 	case len(raw) == ed25519.PublicKeySize:
-		parsed = ed25519.PublicKey(raw)
+		return key{public: ed25519.PublicKey(raw), bare: text == secret}
 	case len(raw) > ed25519.PublicKeySize:
 		parsed = parseDER(raw)
 	}
@@ -121,22 +121,18 @@ func familyOf(public crypto.PublicKey) family {
 	return ""
 }
 
-// mayBePublic reports whether a secret could be a public key, which anyone may
-// know. A raw Ed25519 key looks like any 32 bytes, but it is always a point of
-// prime order, which only one random secret in sixteen is.
-func mayBePublic(secret string) bool {
-	k := parseKey(secret)
-	raw, isRaw := k.public.(ed25519.PublicKey)
-	if k.private != nil || !isRaw {
-		return k.public != nil && k.private == nil
+// unsafeToGuess says why a secret must not prove a scheme that only the sender
+// chose, or returns "". A public key is known to all, so it cannot stand as a
+// shared secret. A bare Ed25519 key looks like any 32 random bytes; those are
+// far more often a shared secret, so they are taken as one and never as a key.
+func unsafeToGuess(secret string, s *scheme) string {
+	switch k := parseKey(secret); {
+	case k.bare && s.algorithm.asymmetric():
+		return "the signature matches, but a bare Ed25519 key looks like a shared secret; name the provider on the endpoint"
+	case !k.bare && !s.algorithm.asymmetric() && k.public != nil && k.private == nil:
+		return "the secret that matches is a public key, which anyone may know; if it is a shared secret, name the provider on the endpoint"
 	}
-	point, err := new(edwards25519.Point).SetBytes(raw)
-	if err != nil {
-		return false
-	}
-	one, _ := edwards25519.NewScalar().SetCanonicalBytes(append([]byte{1}, make([]byte, 31)...))
-	sum := new(edwards25519.Point).ScalarMult(edwards25519.NewScalar().Negate(one), point)
-	return sum.Add(sum, point).Equal(edwards25519.NewIdentityPoint()) == 1
+	return ""
 }
 
 // signable is what a public-key algorithm takes: the text itself for Ed25519, else its digest.

@@ -220,12 +220,16 @@ func ambiguous(verdict capture.Verdict, names []string) Result {
 	return Result{Candidates: names, Check: capture.Check{Verdict: verdict, Reason: reason}}
 }
 
-// mayBePublic is the function of that name, remembered for each secret.
-func (c *Catalog) mayBePublic(secret string) bool {
-	known, ok := c.publicSecrets.Load(secret)
-	if !ok {
-		known = mayBePublic(secret)
-		c.publicSecrets.Store(strings.Clone(secret), known)
+// unsafeToGuess is the function of that name, remembered for each secret and kind of scheme.
+func (c *Catalog) unsafeToGuess(secret string, s *scheme) string {
+	type use struct {
+		secret     string
+		asymmetric bool
 	}
-	return known == true
+	why, ok := c.guesses.Load(use{secret, s.algorithm.asymmetric()})
+	if !ok {
+		why = unsafeToGuess(secret, s)
+		c.guesses.Store(use{strings.Clone(secret), s.algorithm.asymmetric()}, why)
+	}
+	return why.(string)
 }

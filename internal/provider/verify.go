@@ -235,8 +235,10 @@ func (p *Provider) missingSetting(s *scheme, params map[string]string) *setting 
 // accept turns a matching signature into a verdict.
 func (v *verifier) accept(found proof) Result {
 	s, label := found.scheme, found.secret.Label
-	if v.guessedBy != nil && !s.algorithm.asymmetric() && v.guessedBy.mayBePublic(found.secret.Value) {
-		return verdict(capture.Unchecked, "the secret that matches could be a public key, which anyone may know; if it is a shared secret, name the provider on the endpoint")
+	if v.guessedBy != nil {
+		if why := v.guessedBy.unsafeToGuess(found.secret.Value, s); why != "" {
+			return verdict(capture.Unchecked, "%s", why)
+		}
 	}
 	if v.p.signsChallenges() && isChallenge(textOf(v.m.req.Body)) {
 		return verdict(capture.Invalid, "the body is a bare token, whose signature anyone can get from a handshake")

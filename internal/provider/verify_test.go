@@ -128,7 +128,7 @@ func TestAmbiguityIsSettledByTheSecretOrStated(t *testing.T) {
 
 func TestAPublicKeyIsNeverASharedSecret(t *testing.T) {
 	keys := provider.LoadTestKeys(t.TempDir())
-	for _, owner := range []string{"discord", "telnyx", "standard-webhooks", "sendgrid", "bridge", "paypal"} {
+	for _, owner := range []string{"standard-webhooks", "sendgrid", "bridge", "paypal"} {
 		public := must(keys.PublicKey(get(owner)))
 		for _, p := range catalog().All() {
 			if !p.NeedsSecret() {
@@ -140,11 +140,21 @@ func TestAPublicKeyIsNeverASharedSecret(t *testing.T) {
 			}
 		}
 	}
-	// Naming the provider says that the secret is a shared one after all.
+}
+
+// Thirty-two bare bytes work as one kind of secret at a time, so an endpoint
+// that accepts Discord's events never accepts an HMAC under Discord's public key.
+func TestBareKeyNeedsItsProviderNamed(t *testing.T) {
+	keys := provider.LoadTestKeys(t.TempDir())
 	hexKey := must(keys.PublicKey(get("discord")))
-	wantVerdict(t, get("github").Examine(input(github("{}", "{}", hexKey), hexKey)), capture.Valid, "")
-	ordinary := hexMAC("an ordinary", "secret")
-	wantVerdict(t, catalog().Examine(input(github("{}", "{}", ordinary), ordinary)), capture.Valid, "")
+	signed := must(get("discord").Sign(sample("discord", ""), provider.Signing{At: arrival, TestKeys: keys})).Request
+	wantVerdict(t, catalog().Examine(input(signed, hexKey)), capture.Unchecked, "name the provider")
+	wantVerdict(t, get("discord").Examine(input(signed, hexKey)), capture.Valid, "")
+	wantVerdict(t, get("discord").Examine(input(github("{}", "{}", hexKey), hexKey)), capture.Invalid, "")
+	for i := range 100 { // as `openssl rand -hex 32` makes them
+		random := hexMAC("seed", fmt.Sprint(i))
+		wantVerdict(t, catalog().Examine(input(github("{}", "{}", random), random)), capture.Valid, "")
+	}
 }
 
 func TestYooKassa(t *testing.T) {

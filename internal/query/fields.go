@@ -26,6 +26,9 @@ func (q *Query) summaryCondition(c condition, now time.Time) (summaryTest, error
 		}
 		return numberTest(c, parseID, func(s *capture.Summary) int64 { return s.ID })
 	case "status":
+		if c.op == "=" {
+			q.require(c)
+		}
 		return numberTest(c, parseStatus, func(s *capture.Summary) int64 { return int64(s.LastStatus) })
 	case "answered":
 		return numberTest(c, parseStatus, func(s *capture.Summary) int64 { return int64(s.Answered) })
@@ -77,6 +80,7 @@ func (q *Query) summaryCondition(c condition, now time.Time) (summaryTest, error
 	case "since", "until":
 		return q.timeTest(c, now)
 	case "is":
+		q.require(c)
 		return flagTest(c)
 	}
 	return nil, fmt.Errorf("there is no field %q; put the word in quotes to search for it, or use one of %s", c.field, fieldNames)

@@ -21,6 +21,7 @@ type Query struct {
 	summary      []summaryTest
 	request      []requestTest
 	required     []Term
+	needle       *needle // of one free text that every match has
 	since, until time.Time
 }
 
@@ -33,7 +34,8 @@ type (
 // * stands for any text. It may admit more than the query does.
 type Term struct {
 	// Field is provider, type, endpoint, verdict, state or tag, which ignore
-	// ASCII case, or id, event or object, which are exact.
+	// ASCII case; id, event or object, which are exact; or status or is,
+	// whose values are as written.
 	Field  string
 	Values []string
 }
@@ -129,6 +131,16 @@ func (q *Query) Required() []Term {
 	return q.required
 }
 
+// RequiredText returns a test for a free text that every match has somewhere in
+// its decoded body, header values, target, event, note or tags; or nil. The
+// test keeps nothing, so a store can run it over raw bytes.
+func (q *Query) RequiredText() func([]byte) bool {
+	if q == nil || q.needle == nil {
+		return nil
+	}
+	return func(b []byte) bool { return q.needle.in(view(b)) }
+}
+
 // Period bounds the arrival of every match: at or after since, and before
 // until. A zero time is no bound.
 func (q *Query) Period() (since, until time.Time) {
@@ -143,6 +155,9 @@ func (q *Query) add(c condition, now time.Time) error {
 		test, err := requestCondition(c)
 		if err != nil {
 			return err
+		}
+		if c.field == "" && !c.negated && q.needle == nil {
+			q.needle = newNeedle(c.values[0].String())
 		}
 		q.request = append(q.request, func(s *capture.Summary, h capture.Headers, body []byte) bool {
 			return test(s, h, body) != c.negated

@@ -146,6 +146,7 @@ func TestWhatAnIndexIsTold(t *testing.T) {
 		{Field: "provider", Values: []string{"stripe", "github"}},
 		{Field: "type", Values: []string{"invoice.*"}},
 		{Field: "id", Values: []string{"4"}},
+		{Field: "status", Values: []string{"200"}},
 	}
 	if d := cmp.Diff(want, q.Required()); d != "" {
 		t.Error(d)

@@ -42,7 +42,7 @@ func (w *Writer) insert(r *capture.Record, head []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := w.insertRequest(r.ID, head, r.Request.Body); err != nil {
+	if err := w.insertRequest(r.ID, head, r.Request.Body, r.Request.Headers.Has("Content-Encoding")); err != nil {
 		return err
 	}
 	if err := w.insertHistory(r); err != nil {
@@ -56,9 +56,9 @@ func (w *Writer) insert(r *capture.Record, head []byte) (err error) {
 	return w.index(&r.Summary)
 }
 
-func (w *Writer) insertRequest(id int64, head, body []byte) error {
-	first := body[:min(len(body), partSize)]
-	if err := w.exec(`INSERT INTO requests VALUES (?, ?, ?, ?)`, id, len(body) > partSize, head, notNull(first)); err != nil {
+func (w *Writer) insertRequest(id int64, head, body []byte, encoded bool) error {
+	more, first := len(body) > partSize, body[:min(len(body), partSize)]
+	if err := w.exec(`INSERT INTO requests VALUES (?, ?, ?, ?, ?)`, id, more, more || encoded, head, notNull(first)); err != nil {
 		return err
 	}
 	part := 0

@@ -24,7 +24,12 @@ func (w *Writer) Revise(revisions ...Revision) error {
 		for _, r := range revisions {
 			s := r.Summary
 			terms.add(s)
-			err := w.exec(`UPDATE captures SET provider = ?, event_type = ?, event_id = ?, object_id = ?, verdict = ?, reason = ?, secret = ?,
+			err := w.exec(`UPDATE requests SET opaque = 1 WHERE id = (SELECT id FROM captures
+				WHERE id = ? AND (provider, event_type, event_id, object_id) <> (?, ?, ?, ?))`, s.ID, s.Provider, s.EventType, s.EventID, s.ObjectID)
+			if err != nil {
+				return err
+			}
+			err = w.exec(`UPDATE captures SET provider = ?, event_type = ?, event_id = ?, object_id = ?, verdict = ?, reason = ?, secret = ?,
 				flags = flags & ~? | ? WHERE id = ?`, s.Provider, s.EventType, s.EventID, s.ObjectID, string(s.Verdict), s.Reason, s.Secret,
 				flagRefused|flagForeign, packFlags(&s.Refused), s.ID)
 			if err == nil && r.Move != nil {

@@ -66,7 +66,8 @@ func (d *decoder) headers(into capture.Headers) capture.Headers {
 func encodeHead(c *capture.Capture) []byte {
 	r := &c.Request
 	b := appendHeaders(make([]byte, 0, 1024), r.Headers)
-	return appendStrings(appendHeaders(b, r.Trailers), r.Host, r.Proto, c.Origin, c.Peer)
+	return appendStrings(appendHeaders(b, r.Trailers), r.Host, r.Proto, c.Origin, c.Peer,
+		r.Target, c.Provider, c.EventType, c.EventID, c.ObjectID)
 }
 
 func decodeHead(d decoder, c *capture.Capture) {

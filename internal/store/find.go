@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"runtime"
 	"slices"
@@ -79,33 +78,4 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 			return nil
 		}
 	}
-}
-
-// match returns, by id, those of the captures that the query selects.
-func (r *Reader) match(ctx context.Context, q *query.Query, ids []int64) ([]capture.Summary, error) {
-	condition, args := inList, []any{idList(ids)}
-	if first, last := slices.Min(ids), slices.Max(ids); last-first+1 == int64(len(ids)) {
-		condition, args = `c.id BETWEEN ? AND ?`, []any{first, last}
-	}
-	var matches []capture.Summary
-	err := r.summaries(condition, args, func(s *capture.Summary) {
-		if q.MatchSummary(s) {
-			matches = append(matches, *s)
-		}
-	})
-	if err != nil || !q.NeedsRequest() {
-		return matches, err
-	}
-	kept := matches[:0]
-	for _, s := range matches {
-		c, err := r.Load(s)
-		switch err = cmp.Or(err, ctx.Err()); {
-		case errors.Is(err, ErrNotFound):
-		case err != nil:
-			return nil, err
-		case q.MatchRequest(&s, c.Request.Headers, c.Request.Body):
-			kept = append(kept, s)
-		}
-	}
-	return kept, nil
 }

@@ -75,6 +75,15 @@ func (r *Reader) sieveFor(t query.Term, indexed int64) (sieve, error) {
 			return nil, nil
 		}
 		return r.sqlSieve(`SELECT id FROM labels WHERE id BETWEEN ? AND ?`), nil
+	case "status":
+		if slices.ContainsFunc(t.Values, func(v string) bool { return v == "" || v[0] < '1' || v[0] > '9' }) {
+			return nil, nil
+		}
+		return r.sqlSieve(`SELECT id FROM deliveries WHERE id BETWEEN ? AND ? AND status > 0 AND status / 100 >= ` + slices.Min(t.Values)[:1]), nil
+	case "is":
+		if text, ok := flagSieves()[strings.ToLower(strings.Join(t.Values, ","))]; ok {
+			return r.sqlSieve(text), nil
+		}
 	case "id":
 		return idSieve(t.Values), nil
 	case "provider", "type", "endpoint", "verdict":
@@ -94,6 +103,17 @@ func (r *Reader) sieveFor(t query.Term, indexed int64) (sieve, error) {
 		return r.termSieve(hashes, indexed), nil
 	}
 	return nil, nil
+}
+
+func flagSieves() map[string]string {
+	const between = ` WHERE id BETWEEN ? AND ? AND `
+	return map[string]string{
+		"pinned":    `SELECT id FROM labels` + between + `pinned`,
+		"duplicate": `SELECT id FROM captures` + between + `duplicate_of`,
+		"refused":   `SELECT id FROM captures` + between + `flags & ` + strconv.Itoa(flagRefused),
+		"failed":    `SELECT id FROM deliveries` + between + `(error <> '' OR state = 'dead')`,
+		"waiting":   `SELECT id FROM deliveries` + between + open,
+	}
 }
 
 func (r *Reader) named(field string, fits func(string) bool) (hashes []int64, err error) {

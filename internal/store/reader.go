@@ -19,7 +19,8 @@ import (
 // safe for concurrent use.
 type Reader struct {
 	session
-	db *sql.DB
+	db    *sql.DB
+	texts textTests
 }
 
 // OpenReader opens the database read-only.
@@ -27,13 +28,14 @@ func OpenReader(path string) (*Reader, error) {
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, ErrNotReady
 	}
-	db, err := openFile(path, "ro", "cache_size(-1024)")
+	r := new(Reader)
+	db, err := openFile(r.texts.driver(), path, "ro", "cache_size(-1024)")
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(8)
 	db.SetMaxIdleConns(8)
-	r := &Reader{session: session{handle: db}, db: db}
+	r.handle, r.db = db, db
 	_, pending, err := r.pendingMigrations()
 	if err == nil && len(pending) > 0 {
 		err = ErrNotReady

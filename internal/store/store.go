@@ -6,6 +6,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"embed"
 	"errors"
 	"fmt"
@@ -33,8 +34,22 @@ var (
 	ErrNotReady = errors.New("the database has not been set up by this version yet")
 )
 
-func openFile(path, mode string, pragmas ...string) (*sql.DB, error) {
-	return sqlitefile.Open(path, url.Values{"mode": {mode}, "_pragma": append(pragmas, "busy_timeout(5000)")}.Encode())
+// A connector opens a file with a driver of its own, which can have functions of its own.
+type connector struct {
+	driver *sqlite.Driver
+	uri    string
+}
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.driver.Open(c.uri) }
+
+func (c connector) Driver() driver.Driver { return c.driver }
+
+func openFile(d *sqlite.Driver, path, mode string, pragmas ...string) (*sql.DB, error) {
+	uri, err := sqlitefile.URI(path, url.Values{"mode": {mode}, "_pragma": append(pragmas, "busy_timeout(5000)")}.Encode())
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector{d, uri}), nil
 }
 
 // A handle is a connection or a pool of them.

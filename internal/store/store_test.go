@@ -16,7 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"modernc.org/sqlite"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/query"
 )
@@ -110,6 +112,9 @@ func varied(rng *rand.Rand, n int) *capture.Record {
 		Method: "POST", Target: pick("/a", "/b?word=zebra"), Headers: capture.Headers{{Name: "X-Id", Value: pick("one", "two", "Okapi")}},
 		Body: fmt.Appendf(nil, `{"n":%d,"t":%s}`, n, pick(`"Привет"`, `"\u041f\u0420\u0418\u0412\u0415\u0422"`, `"other"`, `"other"`)),
 	}
+	if n%433 == 0 {
+		r.Request.Headers, r.Request.Body = r.Request.Headers.With("content-encoding", "gzip"), []byte(apptest.Gzip(strings.Repeat("wombat", 99)))
+	}
 	if n%701 == 0 {
 		r.Request.Body = []byte(strings.Repeat("x", partSize-3) + "narwhal")
 	}
@@ -150,7 +155,7 @@ func TestFindAgreesWithTheQuery(t *testing.T) {
 			"", "provider:stripe", "provider:paypal verdict:pending", "type:invoice.*", "type:*", "type:INVOICE.VOIDED verdict:invalid endpoint:pay", "-provider:stripe",
 			"provider:none", "event:evt_7", "event:evt_7*", "object:pi_450,pi_3", "state:dead", "state:delivered status:5xx", "status:5xx", "state:received", "tag:bug", "is:pinned",
 			"id:3,1499", "since:2026-05-02T12:00:00Z", "until:2026-05-02", "привет", "-привет type:push", "body.n=1300", "narwhal", "zebra okapi", "quokka", "invoice.voided",
-			"header.x-id=two", "nothing-has-this",
+			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "wombat", "nothing-has-this",
 		} {
 			q, err := query.Parse(text, time.Now())
 			check(t, err)
@@ -255,7 +260,7 @@ func TestFullDiskLosesNothingAndRecovers(t *testing.T) {
 
 func TestUnusableDatabaseIsNamedAndLeftAlone(t *testing.T) {
 	run := func(path, script string) {
-		db, err := openFile(path, "rwc")
+		db, err := openFile(new(sqlite.Driver), path, "rwc")
 		check(t, err)
 		_, err = db.Exec(script)
 		check(t, errors.Join(err, db.Close()))

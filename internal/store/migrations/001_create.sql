@@ -24,12 +24,15 @@ CREATE TABLE captures (
 );
 
 -- head is a list of length-prefixed strings. body is the start of the body,
--- which goes on in body_parts when more is set.
+-- which goes on in body_parts when more is set. A text search reads only this
+-- table, so head repeats the target and the event; opaque marks the rows that
+-- it cannot judge from head and body alone.
 CREATE TABLE requests (
-    id   INTEGER PRIMARY KEY,
-    more INTEGER NOT NULL,
-    head BLOB    NOT NULL,
-    body BLOB    NOT NULL
+    id     INTEGER PRIMARY KEY,
+    more   INTEGER NOT NULL,
+    opaque INTEGER NOT NULL,
+    head   BLOB    NOT NULL,
+    body   BLOB    NOT NULL
 );
 
 CREATE TABLE body_parts (
