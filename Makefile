@@ -8,7 +8,7 @@ LINT := $(BUILD)/golangci-lint-$(LINT_VERSION)/golangci-lint
 # macOS and Windows always have a display.
 HAS_DISPLAY := $(if $(filter Linux,$(shell uname)),$(DISPLAY),yes)
 
-.PHONY: run build cli desktop test lint cross bench screenshots clean
+.PHONY: run build cli desktop install dist test lint cross bench screenshots clean
 
 run:
 ifeq ($(HAS_DISPLAY),)
@@ -29,6 +29,13 @@ desktop:
 	.ci/setup window
 	go build -o $(BUILD)/ ./cmd/hookdrill-desktop
 
+install: build
+	.ci/install $(BUILD) "$(DESTDIR)$(PREFIX)"
+
+dist:
+	.ci/setup dist
+	.ci/dist
+
 test:
 	.ci/setup test
 	$(MAKE) --no-print-directory lint cross
@@ -41,16 +48,25 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-# The ci tag gives Fyne its software driver, so the window compiles with no C toolchain for the target.
+# The window needs a C toolchain for its target, so only its toolkit-free part is checked for the others.
 cross:
 	for system in linux darwin windows; do \
-		CGO_ENABLED=0 GOOS=$$system go build -o /dev/null ./cmd/hookdrill && \
-		CGO_ENABLED=0 GOOS=$$system go build -o /dev/null ./app/... || exit 1; \
+		CGO_ENABLED=0 GOOS=$$system go build ./cmd/hookdrill ./internal/... ./examples/... || exit 1; \
 	done
+
+# BENCH picks benchmarks by name; PEER=URL adds a running peer, and SOAK=15m the soak.
+BENCH ?= .
+SOAK ?= 0
+MEASURE := go test -run '^$$' -timeout 2h -bench '$(BENCH)'
+bench:
+	.ci/setup bench
+	$(MEASURE) ./internal/bench -benchtime 1x -peer '$(PEER)' -soak $(SOAK)
+	$(MEASURE) ./internal/engine -benchtime 10s
+	$(MEASURE) ./cmd/hookdrill-desktop -benchtime 1x
 
 screenshots:
 	.ci/setup test
 	go test ./cmd/hookdrill-desktop -run TestScreenshots -count=1 -args -images=$(CURDIR)/docs/images
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(BUILD)
