@@ -48,7 +48,7 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-# The window needs a C toolchain for its target, so only its toolkit-free part is checked for the others.
+# The window's driver needs its target's C toolchain; `make dist` and the release workflow compile it.
 cross:
 	for system in linux darwin windows; do \
 		CGO_ENABLED=0 GOOS=$$system go build ./cmd/hookdrill ./internal/... ./examples/... || exit 1; \

@@ -181,7 +181,8 @@ func (w *Writer) sameEvent(eventID string, blocks int) ([]int64, error) {
 	hash := term{fieldEvent, eventID}.hash()
 	var ids []int64
 	var block, set int64
-	err := w.each(`SELECT block, bits FROM terms WHERE hash = ? LIMIT ?`, []any{hash, int64(blocks)}, []any{&block, &set}, func() {
+	// SQLite prepares a statement again for each bare LIMIT parameter, but not for an expression.
+	err := w.each(`SELECT block, bits FROM terms WHERE hash = ? LIMIT ? + 0`, []any{hash, int64(blocks)}, []any{&block, &set}, func() {
 		ids = posting{block, uint64(set)}.appendIDs(ids)
 	})
 	recent := w.tail.byHash[hash]

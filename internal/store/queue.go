@@ -28,7 +28,7 @@ func (w *Writer) recoverInterrupted() error {
 func (r *Reader) Due(endpoint string, now time.Time, limit int, states ...capture.State) (ids []int64, next time.Time, err error) {
 	for _, state := range states {
 		var id, at int64
-		err := r.each(`SELECT id, next_at FROM deliveries WHERE state = ? AND endpoint = ? AND `+open+` ORDER BY next_at, id LIMIT ?`,
+		err := r.each(`SELECT id, next_at FROM deliveries WHERE state = ? AND endpoint = ? AND `+open+` ORDER BY next_at, id LIMIT ? + 0`,
 			[]any{string(state), endpoint, limit}, []any{&id, &at}, func() {
 				// No wait is ever this long, so the clock must have been set back.
 				if wait := time.Duration(at - now.UnixNano()); wait <= 0 || wait > MaxWait {

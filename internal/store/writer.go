@@ -64,7 +64,7 @@ func (w *Writer) open(path string) error {
 	_, _ = sqlite.Fdatasync(true)
 	var err error
 	w.db, err = openFile(new(sqlite.Driver), path, "rw",
-		"synchronous(FULL)", "fullfsync(1)", "secure_delete(FAST)", "cache_size(-8192)", "journal_size_limit(33554432)")
+		"synchronous(FULL)", "fullfsync(1)", "secure_delete(FAST)", "cache_size(-4096)", "journal_size_limit(33554432)")
 	if err != nil {
 		return err
 	}
