@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/fault"
 )
 
@@ -28,6 +29,26 @@ func TestAProbabilityGetsASeedThatIsShown(t *testing.T) {
 	}
 	if armed := new(fault.Set).Arm(f); f.Seed == 0 || !strings.HasSuffix(armed.Spec, fmt.Sprint(",seed=", f.Seed)) {
 		t.Errorf("armed as %s", armed.Spec)
+	}
+}
+
+func TestAFaultIsUsedUpOnlyWhereItActs(t *testing.T) {
+	var set fault.Set
+	for _, spec := range []string{"duplicate=3", "delay=1s", "delay=2s", "pause=app", "pause=worker", "status=503"} {
+		f, err := fault.Parse(spec+",next=1", time.Now())
+		if err != nil {
+			t.Fatal(err)
+		}
+		set.Arm(f)
+	}
+	for i, want := range []string{"status=503", "duplicate=3 delay=1s pause=app pause=worker", "delay=2s", ""} {
+		var names []string
+		for _, f := range set.Decide(new(capture.Capture), nil, func(fault.Kind) bool { return true }) {
+			names = append(names, f.Name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("request %d met %q, want %q", i+1, got, want)
+		}
 	}
 }
 

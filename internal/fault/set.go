@@ -104,12 +104,16 @@ func (s *Set) Decide(c *capture.Capture, attempt func() int, possible func(Kind)
 	if len(candidates) == 0 {
 		return nil
 	}
+	// A request that never goes out can use up no other fault, so those that stop it are asked first.
+	others := slices.DeleteFunc(slices.Clone(candidates), (*armed).stops)
+	candidates = append(slices.DeleteFunc(candidates, func(a *armed) bool { return !a.stops() }), others...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var plan Plan
 	for _, a := range candidates {
-		// A request that never goes out can use up no other fault.
-		if plan.Stopped() != nil || !slices.Contains(s.armed, a) || a.Probability > 0 && a.random.Float64() >= a.Probability {
+		// A second of one kind would do nothing, so it waits for a later request.
+		idle := plan.Stopped() != nil || a.Process == "" && plan.Find(a.Kind) != nil
+		if idle || !slices.Contains(s.armed, a) || a.Probability > 0 && a.random.Float64() >= a.Probability {
 			continue
 		}
 		plan = append(plan, a.Fault)
@@ -123,8 +127,12 @@ func (s *Set) Decide(c *capture.Capture, attempt func() int, possible func(Kind)
 
 // Stopped returns the fault that keeps the request from the app, or nil.
 func (p Plan) Stopped() *Fault {
-	if f := p.Find(DropRequest); f != nil {
-		return f
+	for _, f := range p {
+		if f.stops() {
+			return f
+		}
 	}
-	return p.Find(Status)
+	return nil
 }
+
+func (f *Fault) stops() bool { return f.Kind == DropRequest || f.Kind == Status }
