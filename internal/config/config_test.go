@@ -56,11 +56,15 @@ func TestFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestMistakesNameTheirCause(t *testing.T) {
+	t.Setenv("SHOP_KEY", "sk_live_hunter2")
 	for addition, want := range map[string]string{
 		`foward = "x"`:                          `line 12: unknown key "endpoint.foward"`,
 		`secret = "whsec_hunter2"`:              "secret_env",
 		`secret_env = "whsec_hunter2"`:          "not the secret itself",
-		`timeout = 5`: `"5" is not a duration`,
+		`timeout = 5`:                           `"5" is not a duration`,
+		`host = "http://app.test"`:              "a name such as",
+		"[[endpoint]]\nname='a'\npath='/é'":     "sends it: /%C3%A9",
+		`secret_env = "sk_live_hunter2"`:        "not the secret itself",
 		`timeout = "soon"`:                      "not a duration",
 		`forward = "ftp://x"`:                   "not an http",
 		"[[endpoint]]\nname = \"ci\"":           `two endpoints are named "ci"`,

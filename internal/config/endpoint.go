@@ -4,8 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/hookdrill/hookdrill/internal/forward"
 )
@@ -107,6 +114,8 @@ func (e *Endpoint) check() error {
 	switch {
 	case !strings.HasPrefix(e.Path, "/") || strings.ContainsAny(e.Path, "?# \t\r\n"):
 		return fmt.Errorf("the path %q must start with / and have no query or space", e.Path)
+	case strings.ContainsFunc(e.Path, func(r rune) bool { return r > unicode.MaxASCII }):
+		return fmt.Errorf("write the path %q as a provider sends it: %s", e.Path, (&url.URL{Path: e.Path}).EscapedPath())
 	case e.Mode != Relay && e.Mode != Queue:
 		return fmt.Errorf("the mode is %q; it must be relay or queue", e.Mode)
 	case e.MaxAttempts < 0:
@@ -125,13 +134,27 @@ func (e *Endpoint) check() error {
 			return err
 		}
 	}
+	return CheckConnection(e.Host, e.Timeout.Duration)
+}
+
+// CheckConnection refuses a Host header or a timeout with which nothing could be delivered.
+func CheckConnection(host string, timeout time.Duration) error {
+	switch {
+	case !httpguts.ValidHostHeader(host):
+		return fmt.Errorf("the host %q must be %s, or a name such as app.test:8000", host, KeepHost)
+	case timeout < 0:
+		return errors.New("the timeout must not be negative")
+	}
 	return nil
 }
 
 // CheckVariable refuses what cannot name an environment variable. It never
 // quotes the text, which is then most likely the secret itself.
 func CheckVariable(name string) error {
-	if !variableName.MatchString(name) || strings.HasPrefix(name, "whsec_") {
+	// A shell turns --secret-env $NAME into that variable's value.
+	expanded := os.Getenv(name) == "" && name != strings.ToUpper(name) &&
+		slices.ContainsFunc(os.Environ(), func(variable string) bool { return strings.HasSuffix(variable, "="+name) })
+	if !variableName.MatchString(name) || strings.HasPrefix(name, "whsec_") || expanded {
 		return errors.New("give the name of the environment variable that holds the secret, such as WEBHOOK_SECRET, not the secret itself")
 	}
 	return nil

@@ -39,6 +39,9 @@ type aim struct {
 }
 
 func (e *Engine) aim(d Destination) (a *aim, err error) {
+	if err := config.CheckConnection(d.Host, d.Timeout); err != nil {
+		return nil, err
+	}
 	a = &aim{Destination: d}
 	e.rememberSecret(d.Secret)
 	if d.To == "" || d.Sign && d.Secret == "" {
@@ -57,7 +60,7 @@ func (e *Engine) aim(d Destination) (a *aim, err error) {
 	if a.target, err = forward.ParseTarget(d.To); err != nil {
 		return nil, err
 	}
-	a.own = e.isOwn(a.target)
+	a.own = e.isOwn(a.target, e.listening())
 	a.client, err = forward.NewClient(forward.Options{CAFile: d.CAFile, Insecure: d.Insecure})
 	return a, err
 }

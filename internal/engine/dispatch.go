@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -126,6 +128,10 @@ func (e *Engine) claim(ctx context.Context, ep *endpoint, id int64, budget *sema
 	if err != nil {
 		return nil, err
 	}
+	if ep.refuses(s.Verdict) { // it was queued before the endpoint had its secret
+		defer ep.pending.ring()
+		return nil, e.writer.Move(id, store.Move{State: capture.Verifying})
+	}
 	if err := budget.Acquire(ctx, max(s.Size, slotSize)); err != nil {
 		return nil, err
 	}
@@ -222,6 +228,23 @@ func (e *Engine) settle(ep *endpoint, t *trip, move store.Move) {
 	e.logStage("deliver", s, !a.Acknowledged)
 	if a.Acknowledged {
 		e.timeEffect(s)
+	}
+}
+
+// announceStranded names the captures that wait for an endpoint which cannot deliver them in this run.
+func (e *Engine) announceStranded(r *routes) {
+	counts := map[string]int{}
+	for s, err := range e.archive.Find(r.ctx, "state:verifying,ready,retrying", Page{}) {
+		if err != nil {
+			return // cancelled, or the workers report it
+		}
+		if ep := r.named(s.Endpoint); ep == nil || ep.client == nil && s.State != capture.Verifying {
+			counts[s.Endpoint]++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		e.notify(Warning, fmt.Sprintf("Endpoint %s is gone or has no target, so its queue of %s cannot go out. Set it up again, or replay or delete what `hookdrill queue list` shows.",
+			name, capture.Count(counts[name], "capture")))
 	}
 }
 

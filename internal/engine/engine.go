@@ -68,11 +68,10 @@ type Engine struct {
 	tunnelChange sync.Mutex // serialises opening and closing the tunnel
 	setupChange  sync.Mutex // serialises changes of settings, endpoints, secrets and file
 
-	mu       sync.Mutex // guards what follows, and is never held for long
-	setup    setup
-	listener *listener
-	standIn  standIn
-	alerts   []metrics.Alert
+	mu      sync.Mutex // guards what follows, and is never held for long
+	setup   setup
+	standIn standIn
+	alerts  []metrics.Alert
 }
 
 // Open makes this process the folder's owner, or returns datadir.ErrOwned.

@@ -37,11 +37,11 @@ type ListenRequest struct {
 }
 
 type listener struct {
-	addr       netip.AddrPort
-	server     *ingress.Server
-	metrics    *http.Server
-	metricsURL string
-	thresholds metrics.Thresholds
+	addr        netip.AddrPort
+	server      *ingress.Server
+	stopMetrics func() // nil when none are served
+	metricsURL  string
+	thresholds  metrics.Thresholds
 }
 
 func (l *listener) url() string {
@@ -55,23 +55,23 @@ func (l *listener) close() {
 	if l.server != nil {
 		l.server.Close(shutdownGrace)
 	}
-	if l.metrics != nil {
-		_ = l.metrics.Close()
+	if l.stopMetrics != nil {
+		l.stopMetrics()
 	}
 }
 
-func (e *Engine) listening() *listener {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.listener
-}
+// listening returns the listener, or nil. Once there is one, there are routes too.
+func (e *Engine) listening() *listener { return e.current().listener }
 
 // Listen starts capturing on the local address and delivering what waits.
-// Nothing is public until OpenTunnel. Only the owner's own process can call it,
-// once; after an error the engine is good only for Close.
+// Nothing is public until OpenTunnel. Only the owner's own process can call it.
+// After an error nothing is listening.
 func (e *Engine) Listen(req ListenRequest) error {
 	if e.listening() != nil {
 		return errors.New("already listening")
+	}
+	if err := req.Thresholds.Check(); err != nil {
+		return err
 	}
 	socket, err := e.bind(req)
 	if err != nil {
@@ -79,14 +79,15 @@ func (e *Engine) Listen(req ListenRequest) error {
 	}
 	l := &listener{addr: socket.Addr().(*net.TCPAddr).AddrPort(), thresholds: req.Thresholds}
 	l.addr = netip.AddrPortFrom(l.addr.Addr().Unmap(), l.addr.Port())
-	err = e.serveMetrics(l, req.Metrics)
-	e.mu.Lock()
-	e.listener = l
-	e.mu.Unlock()
-	if err == nil {
-		err = e.reconfigure(func(s *setup) error { return e.startingSetup(s, req) })
+	if err = e.serveMetrics(l, req.Metrics); err == nil {
+		err = e.reconfigure(func(s *setup) error {
+			s.listener = l
+			return e.startingSetup(s, req)
+		})
 	}
 	if err != nil {
+		l.close()
+		e.faults.Clear()
 		_ = socket.Close()
 		return err
 	}
@@ -159,7 +160,7 @@ func (e *Engine) startingSetup(s *setup, req ListenRequest) error {
 		}
 	}
 	for _, d := range s.endpoints() {
-		if _, problem := e.archive.endpointSecrets(d, s.flags == nil); problem != nil && !req.Lenient {
+		if _, problem := e.archive.endpointSecrets(d, s.usesSaved(d)); problem != nil && !req.Lenient {
 			return fmt.Errorf("endpoint %q: %w", d.Name, problem)
 		}
 	}
@@ -178,6 +179,7 @@ func (e *Engine) startWorkers(r *routes) {
 			e.spawn(func() { e.dispatch(r.ctx, ep) })
 		}
 	}
+	e.spawn(func() { e.announceStranded(r) })
 }
 
 func (e *Engine) serveMetrics(l *listener, addr string) error {
@@ -191,20 +193,20 @@ func (e *Engine) serveMetrics(l *listener, addr string) error {
 	if err != nil {
 		return fmt.Errorf("serve metrics: %w", err)
 	}
-	l.metrics = &http.Server{Handler: e.metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: e.metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
 	l.metricsURL = "http://" + socket.Addr().String() + "/metrics"
-	go func() { _ = l.metrics.Serve(socket) }()
+	l.stopMetrics = func() { _, _ = server.Close(), socket.Close() } // Serve may not have taken the socket yet
+	go func() { _ = server.Serve(socket) }()
 	return nil
 }
 
-// isOwn reports whether a request to t would come back to this engine.
-func (e *Engine) isOwn(t forward.Target) bool {
+// isOwn reports whether a request to t would come back to this engine, whose listener l may be nil.
+func (e *Engine) isOwn(t forward.Target, l *listener) bool {
 	if w := e.way.Load(); w != nil {
 		if public := w.status.Load().URL; public != "" && strings.HasPrefix(t.String(), public+"/") {
 			return true
 		}
 	}
-	l := e.listening()
 	if l == nil {
 		return false
 	}
@@ -214,5 +216,5 @@ func (e *Engine) isOwn(t forward.Target) bool {
 	return t.Local() && strings.HasSuffix(t.Address(), ":"+strconv.Itoa(int(l.addr.Port())))
 }
 
-// Listening reports whether Listen has been called.
+// Listening reports whether Listen has succeeded.
 func (e *Engine) Listening() bool { return e.listening() != nil }

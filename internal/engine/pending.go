@@ -15,13 +15,15 @@ import (
 // maxChecks is about an hour of tries. The capture is then a dead letter, still pending.
 const maxChecks = 20
 
-// verifyPending ends the checks that need the provider's API or certificate.
+// verifyPending ends the checks that need the provider's API or certificate,
+// and those of captures that were queued before the endpoint had its secret.
 func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
 	e.workOff(ctx, ep, ep.pending, []capture.State{capture.Verifying}, func(id int64) (bool, error) {
 		c, err := e.archive.reader.Capture(id)
 		if err != nil {
 			return false, err
 		}
+		wasQueued := c.Verdict != capture.Pending
 		checkErr := e.conclude(ctx, ep, c)
 		switch {
 		case ctx.Err() != nil:
@@ -29,7 +31,7 @@ func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
 		case checkErr != nil:
 			err = e.postponeCheck(c, checkErr)
 		default:
-			err = e.release(ep, c)
+			err = e.release(ep, c, wasQueued)
 		}
 		e.logStage("verify", &c.Summary, c.Verdict != capture.Valid)
 		e.watchers.captured(&c.Summary)
@@ -94,14 +96,18 @@ func (e *Engine) postponeCheck(c *capture.Capture, cause error) error {
 }
 
 // release stores a final verdict, and queues the capture if that lets it pass.
-func (e *Engine) release(ep *endpoint, c *capture.Capture) error {
+// One that was queued and is now refused becomes a dead letter, since the secret may be the wrong one.
+func (e *Engine) release(ep *endpoint, c *capture.Capture, wasQueued bool) error {
 	c.State, c.Refused, c.LastError = capture.Received, ep.refuses(c.Verdict), ""
 	if c.Refused {
 		e.metrics.Failed(ep.Name, metrics.StageVerify)
 	} else if ep.client != nil {
 		c.State = capture.Ready
 	}
-	err := e.writer.Revise(store.Revision{Summary: &c.Summary, Move: &store.Move{State: c.State}})
+	if c.Refused && wasQueued {
+		c.State, c.LastError = capture.Dead, "not forwarded: it does not prove the secret that its endpoint has now"
+	}
+	err := e.writer.Revise(store.Revision{Summary: &c.Summary, Move: &store.Move{State: c.State, Error: c.LastError}})
 	ep.queued.ring()
 	return err
 }

@@ -91,7 +91,7 @@ func (e *Engine) recheckEndpoint(own *endpoint, req RecheckRequest) (ep *endpoin
 func worthStoring(before *capture.Summary, found capture.Check, req RecheckRequest) bool {
 	trying := req.Secret.Value != "" || req.Provider != ""
 	switch {
-	case before.Verdict == capture.Pending && !before.Foreign: // the queue will conclude it
+	case before.State == capture.Verifying: // the queue will conclude it
 		return false
 	case found.Verdict == capture.Valid:
 		return before.Verdict != capture.Valid || before.Foreign

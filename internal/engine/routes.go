@@ -51,7 +51,10 @@ func (e *Engine) buildRoutes(s *setup) (*routes, error) {
 	}
 	r := new(routes)
 	for _, d := range definitions {
-		ep, err := e.buildEndpoint(d, s.flags == nil)
+		ep, err := e.buildEndpoint(d, s.usesSaved(d))
+		if err == nil && ep.client != nil && e.isOwn(ep.target, s.listener) {
+			err = fmt.Errorf("the target %s is Hookdrill itself; give your app's address", d.Forward)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("endpoint %q: %w", d.Name, err)
 		}
@@ -77,9 +80,6 @@ func (e *Engine) buildEndpoint(d config.Endpoint, useSaved bool) (ep *endpoint, 
 	}
 	if ep.target, err = forward.ParseTarget(d.Forward); err != nil {
 		return nil, err
-	}
-	if e.isOwn(ep.target) {
-		return nil, fmt.Errorf("the target %s is Hookdrill itself; give your app's address", d.Forward)
 	}
 	ep.client, err = forward.NewClient(forward.Options{CAFile: d.CAFile, Insecure: d.Insecure})
 	return ep, err

@@ -36,13 +36,15 @@ func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved Saved
 		return saved, err
 	}
 	err = e.reconfigure(func(s *setup) error {
-		if s.flags != nil {
-			return errors.New("the running `hookdrill listen` takes its secret from --secret-env; restart it without endpoint flags to use saved ones")
-		}
-		if !slices.ContainsFunc(s.endpoints(), func(d config.Endpoint) bool { return d.Name == req.Endpoint }) {
+		endpoints := s.endpoints()
+		i := slices.IndexFunc(endpoints, func(d config.Endpoint) bool { return d.Name == req.Endpoint })
+		if i < 0 {
 			return errNoEndpoint(req.Endpoint)
 		}
-		if !s.fromFile() && len(s.settings.Endpoints) == 0 { // a secret makes the stand-in endpoint a real one
+		if !s.usesSaved(endpoints[i]) {
+			return fmt.Errorf("the running `hookdrill listen` takes its secret from %s; restart it without endpoint flags to use saved ones", endpoints[i].SecretEnv)
+		}
+		if s.flags == nil && !s.fromFile() && len(s.settings.Endpoints) == 0 { // a secret makes the stand-in endpoint a real one
 			s.settings.Endpoints = []config.Endpoint{{Name: config.DefaultEndpoint, Path: "/", Mode: config.Relay}}
 		}
 		entries, err := e.archive.secrets.Entries()

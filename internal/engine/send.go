@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func (e *Engine) markSample(r *capture.Record) {
 func (e *Engine) aimAtListener(req *SendRequest) error {
 	l := e.listening()
 	if l == nil {
-		return errNoTarget
+		return fmt.Errorf("give a URL with --to, since %w", ErrNotListening)
 	}
 	endpoints := e.routes.Load().endpoints
 	i := slices.IndexFunc(endpoints, func(ep *endpoint) bool {
@@ -90,6 +91,9 @@ func (e *Engine) aimAtListener(req *SendRequest) error {
 	})
 	if i < 0 && req.Endpoint != "" {
 		return errNoEndpoint(req.Endpoint)
+	}
+	if i < 0 { // one that recognises each request takes it; another provider's would refuse it
+		i = slices.IndexFunc(endpoints, func(ep *endpoint) bool { return ep.provider == nil })
 	}
 	ep := endpoints[max(i, 0)]
 	req.To, req.Provider = l.url()+ep.Path, cmp.Or(req.Provider, ep.Provider)

@@ -70,8 +70,8 @@ func (e *Engine) remember(edit func(*Settings)) error {
 
 // SetThresholds says when to raise alerts, from now on and in later runs.
 func (e *Engine) SetThresholds(_ context.Context, t metrics.Thresholds) (None, error) {
-	if t.Age < 0 || t.Percent5xx < 0 || t.Percent5xx > 100 {
-		return None{}, errors.New("the age must not be negative, and the share of 5xx replies must be from 1 to 100")
+	if err := t.Check(); err != nil {
+		return None{}, err
 	}
 	return None{}, e.remember(func(s *Settings) { s.Thresholds = t })
 }

@@ -14,10 +14,11 @@ import (
 // A setup is where the endpoints and processes come from. It is replaced whole, never changed.
 type setup struct {
 	settings   Settings
-	flags      []config.Endpoint   // given to this run alone; they use no saved secret
+	flags      []config.Endpoint   // given to this run alone
 	file       *config.File        // nil when none is open
 	supervisor *process.Supervisor // nil unless the file's commands may run
 	agreed     bool
+	listener   *listener // nil until Listen has succeeded
 }
 
 // endpoints returns the definitions in force: the flags', else the file's, else the saved ones.
@@ -32,6 +33,9 @@ func (s *setup) endpoints() []config.Endpoint {
 	}
 	return []config.Endpoint{{Name: config.DefaultEndpoint}}
 }
+
+// usesSaved reports whether saved secrets apply. They give way only to a variable that this run's own endpoint names.
+func (s *setup) usesSaved(d config.Endpoint) bool { return s.flags == nil || d.SecretEnv == "" }
 
 func (s *setup) fromFile() bool { return s.flags == nil && s.file != nil && len(s.file.Endpoints) > 0 }
 
@@ -58,7 +62,7 @@ func (e *Engine) reconfigure(edit func(*setup) error) error {
 	if err := edit(&s); err != nil {
 		return err
 	}
-	if e.listening() != nil {
+	if s.listener != nil {
 		s.settings.LastRun = s.endpoints()
 	}
 	r, err := e.buildRoutes(&s)
@@ -70,7 +74,7 @@ func (e *Engine) reconfigure(edit func(*setup) error) error {
 	}
 	e.routes.Swap(r).close()
 	e.adopt(s)
-	if e.listening() != nil {
+	if s.listener != nil {
 		e.startWorkers(r)
 	}
 	if before.supervisor != nil && before.supervisor != s.supervisor {

@@ -57,7 +57,7 @@ type StatusRequest struct {
 // Status is cheap enough to ask for after every change.
 func (e *Engine) Status(_ context.Context, req StatusRequest) (Status, error) {
 	e.mu.Lock()
-	s, l := e.setup, e.listener
+	s, l := e.setup, e.setup.listener
 	status := Status{PID: os.Getpid(), Alerts: e.alerts, StandIn: e.standIn.status(), Settings: s.settings}
 	e.mu.Unlock()
 	status.Tunnel, status.Faults, status.Paused = tunnel.Status{State: tunnel.Off}, e.faults.List(), e.paused.Load()
@@ -72,7 +72,7 @@ func (e *Engine) Status(_ context.Context, req StatusRequest) (Status, error) {
 	if w := e.way.Load(); w != nil {
 		status.Tunnel = *w.status.Load()
 	}
-	if r := e.routes.Load(); l != nil && r != nil {
+	if r := e.routes.Load(); l != nil {
 		status.Listening, status.LocalURL, status.MetricsURL = true, l.url(), l.metricsURL
 		for _, ep := range r.endpoints {
 			status.Endpoints = append(status.Endpoints, ep.status())

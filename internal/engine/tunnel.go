@@ -79,7 +79,7 @@ func (e *Engine) replaceWay(req TunnelRequest) (*way, context.Context, error) {
 			*tokenOf(&spec) = saved[0].Value
 		}
 	}
-	e.rememberSecret(spec.Token)
+	e.rememberSecret(*tokenOf(&spec))
 	t, err := kinds.New(spec, string(e.archive.dir))
 	if err != nil {
 		return nil, nil, err

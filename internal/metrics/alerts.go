@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,6 +27,14 @@ type Alert struct {
 type Thresholds struct {
 	Age        time.Duration // of the oldest waiting capture; 2 minutes
 	Percent5xx int           // of the last minute's replies; 20
+}
+
+// Check refuses a threshold that could never, or would always, be passed.
+func (t Thresholds) Check() error {
+	if t.Age < 0 || t.Percent5xx < 0 || t.Percent5xx > 100 {
+		return errors.New("an alert's age must not be negative, and its share of 5xx replies must be from 1 to 100")
+	}
+	return nil
 }
 
 // Alerts judges the last two minutes.
