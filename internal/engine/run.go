@@ -11,10 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
-	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/fault"
 	"github.com/hookdrill/hookdrill/internal/provider"
-	"github.com/hookdrill/hookdrill/internal/store"
 )
 
 // An attempt is on disk before it is made. While the app answers within quick,
@@ -53,11 +51,16 @@ type leg struct {
 
 func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummary, error) {
 	group, live := errgroup.WithContext(ctx)
-	legs := make(chan *leg, batchCount/2)
-	r.results = make(chan *leg, batchCount)
+	// Neither channel has a buffer, so at most two batches are in memory ahead of the senders.
+	batches, legs := make(chan []*leg), make(chan *leg)
+	r.results = make(chan *leg, 2*batchCount)
+	group.Go(func() error {
+		defer close(batches)
+		return r.read(live, captures, count, batches)
+	})
 	group.Go(func() error {
 		defer close(legs)
-		return r.read(live, captures, count, legs)
+		return r.feed(live, batches, legs)
 	})
 	var senders sync.WaitGroup
 	for range max(r.Concurrency, 1) {
@@ -69,29 +72,20 @@ func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummar
 	}
 	group.Go(r.record)
 	senders.Wait()
-	var unsent []*leg
-	for l := range legs {
-		unsent = append(unsent, l)
-	}
 	close(r.results)
-	err := cmp.Or(group.Wait(), r.withdraw(unsent...))
-	r.summary.Cancelled = ctx.Err() != nil
-	r.summary.Faults = r.faults.History()
+	err := group.Wait()
+	r.summary.Cancelled, r.summary.Faults = ctx.Err() != nil, r.faults.History()
 	r.engine.log.Info(r.kind, "who", r.Who, "why", r.Why, "sent", r.summary.Sent, "failed", r.summary.Failed, "left_out", r.summary.LeftOut)
 	return r.summary, err
 }
 
-func (r *run) read(ctx context.Context, captures source, count int, legs chan<- *leg) error {
+func (r *run) read(ctx context.Context, captures source, count int, batches chan<- []*leg) error {
 	var batch []*leg
 	var size int
 	flush := func() error {
 		err := r.begin(batch)
-		for i := 0; i < len(batch) && err == nil; i++ {
-			select {
-			case legs <- batch[i]:
-			case <-ctx.Done():
-				return r.withdraw(batch[i:]...)
-			}
+		if err == nil {
+			batches <- batch
 		}
 		batch, size = nil, 0
 		return err
@@ -116,19 +110,28 @@ func (r *run) read(ctx context.Context, captures source, count int, legs chan<- 
 			}
 			batch, size = append(batch, l), size+len(c.Request.Body)
 			if len(batch) >= batchCount || size >= batchBytes || !r.isQuick.Load() {
-				large := size >= batchBytes
 				if err := flush(); err != nil {
 					return err
-				}
-				for (large || r.Speed > 0) && len(legs) > 0 && sleep(ctx, time.Millisecond) { //nolint:revive // keeps large bodies from piling up
 				}
 			}
 		}
 	}
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // a cancelled run is a result
-	}
 	return flush()
+}
+
+// feed hands legs to the senders one by one. Once ctx has ended it withdraws the rest instead.
+func (r *run) feed(ctx context.Context, batches <-chan []*leg, legs chan<- *leg) error {
+	var unsent []*leg
+	for batch := range batches {
+		for _, l := range batch {
+			select {
+			case legs <- l:
+			case <-ctx.Done():
+				unsent = append(unsent, l)
+			}
+		}
+	}
+	return r.withdraw(unsent...)
 }
 
 func (r *run) newLeg(c *capture.Capture) (l *leg, err error) {
@@ -287,53 +290,4 @@ func asSenderSaw(t *trip) capture.Exchange {
 // compress keeps a schedule's order and shape: 5 s becomes 0.13 s, a minute 0.3 s, an hour 0.6 s and a day 0.8 s.
 func compress(wait time.Duration) time.Duration {
 	return time.Duration(math.Log2(1+wait.Seconds()) * float64(50*time.Millisecond))
-}
-
-// record stores results in batches. After a failure it still takes them, so that no sender is left waiting.
-func (r *run) record() (err error) {
-	for l := range r.results {
-		batch := []*leg{l}
-		if r.isQuick.Load() && len(r.results) < batchCount/2 && r.summary.Attempts > batchCount {
-			time.Sleep(time.Millisecond) // lets a fast run share the commit
-		}
-		for len(r.results) > 0 && len(batch) < batchCount {
-			batch = append(batch, <-r.results)
-		}
-		var sendings []store.Sending
-		for _, l := range batch {
-			if l.trip != nil && l.CaptureID != 0 {
-				sendings = append(sendings, l.trip.sendings()...)
-			}
-		}
-		if len(sendings) > 0 {
-			err = cmp.Or(err, r.engine.writer.Finish(nil, sendings...))
-			r.engine.watchers.changed()
-		}
-		for _, l := range batch {
-			r.count(l)
-		}
-	}
-	return err
-}
-
-func (r *run) count(l *leg) {
-	s := &r.summary
-	switch {
-	case l.trip == nil:
-		s.LeftOut++
-	case !l.Final:
-	case l.trip.attempts[0].Failure() == "":
-		s.Sent, s.Acknowledged = s.Sent+1, s.Acknowledged+1
-	default:
-		s.Sent, s.Failed = s.Sent+1, s.Failed+1
-	}
-	if l.Done = s.Sent + s.LeftOut; l.trip == nil {
-		r.progress(l.Replayed)
-		return
-	}
-	for _, l.Attempt = range l.trip.attempts {
-		s.Attempts++
-		l.Hint = diagnose.Explain(l.trip.capture, &l.Attempt)
-		r.progress(l.Replayed)
-	}
 }

@@ -3,6 +3,7 @@ package forward
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -65,7 +66,7 @@ func encode(call *Call, host, target string, last bool) (net.Buffers, error) {
 		tail, err := appendHeaders([]byte("\r\n0\r\n"), EndToEnd(req.Trailers))
 		return net.Buffers{head, req.Body, append(tail, "\r\n"...)}, err
 	}
-	if len(req.Body) > 0 || req.Headers.Has("Content-Length") || req.Method == "POST" || req.Method == "PUT" || req.Method == "PATCH" {
+	if len(req.Body) > 0 || req.Headers.Has("Content-Length") || req.Method == http.MethodPost || req.Method == http.MethodPut || req.Method == http.MethodPatch {
 		head = append(strconv.AppendInt(append(head, "Content-Length: "...), int64(len(req.Body)), 10), "\r\n"...)
 	}
 	body := req.Body

@@ -4,7 +4,10 @@ package query
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -21,7 +24,7 @@ type Query struct {
 	summary      []summaryTest
 	request      []requestTest
 	required     []Term
-	needle       *needle // of one free text that every match has
+	needleText   string // the longest text that every match has
 	since, until time.Time
 }
 
@@ -131,14 +134,35 @@ func (q *Query) Required() []Term {
 	return q.required
 }
 
-// RequiredText returns a test for a free text that every match has somewhere in
+// RequiredText returns a test for a text that every match has somewhere in
 // its decoded body, header values, target, event, note or tags; or nil. The
 // test keeps nothing, so a store can run it over raw bytes.
 func (q *Query) RequiredText() func([]byte) bool {
-	if q == nil || q.needle == nil {
+	if q == nil || q.needleText == "" {
 		return nil
 	}
-	return func(b []byte) bool { return q.needle.in(view(b)) }
+	n := newNeedle(q.needleText)
+	return func(b []byte) bool { return n.in(view(b)) }
+}
+
+// requiredText returns a text that a request must hold to meet the condition, or "".
+func (c condition) requiredText() (text string) {
+	if c.negated || len(c.values) != 1 {
+		return ""
+	}
+	if c.field == "" {
+		return c.values[0].String()
+	}
+	if c.op != "=" || !slices.Contains([]string{"body", "header", "query", "path"}, c.field) {
+		return ""
+	}
+	// Only letters and digits, which no layer of escaping has reason to change.
+	for word := range strings.FieldsFuncSeq(c.values[0].String(), func(r rune) bool { return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if len(word) > len(text) && len(word) >= 3 && len(word) <= maxText {
+			text = word
+		}
+	}
+	return text
 }
 
 // Period bounds the arrival of every match: at or after since, and before
@@ -151,13 +175,13 @@ func (q *Query) Period() (since, until time.Time) {
 }
 
 func (q *Query) add(c condition, now time.Time) error {
+	if text := c.requiredText(); len(text) > len(q.needleText) {
+		q.needleText = text
+	}
 	if c.field == "" || c.name != "" && c.field != "query" {
 		test, err := requestCondition(c)
 		if err != nil {
 			return err
-		}
-		if c.field == "" && !c.negated && q.needle == nil {
-			q.needle = newNeedle(c.values[0].String())
 		}
 		q.request = append(q.request, func(s *capture.Summary, h capture.Headers, body []byte) bool {
 			return test(s, h, body) != c.negated

@@ -42,6 +42,7 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 	if err != nil {
 		return err
 	}
+	has := q.RequiredText()
 	// The first page usually needs one small chunk; a long search soon fills every core.
 	length := min(cmp.Or(page.Limit, 256), chunkLength)
 	for width := 1; ; width, length = min(2*width, 2*runtime.GOMAXPROCS(0)), min(2*length, chunkLength) {
@@ -57,7 +58,7 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 			}
 			chunk := ids
 			group.Go(func() (err error) {
-				matches[i], err = r.match(ctx, q, chunk)
+				matches[i], err = r.match(ctx, q, has, chunk)
 				return err
 			})
 		}

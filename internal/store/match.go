@@ -53,9 +53,9 @@ func (r *Reader) mayHaveText(ids []int64, has func([]byte) bool) ([]int64, error
 		UNION SELECT id FROM labels c WHERE `+condition, slices.Concat(args, []any{key}, args)...)
 }
 
-// match returns, by id, those of the captures that the query selects.
-func (r *Reader) match(ctx context.Context, q *query.Query, ids []int64) (matches []capture.Summary, err error) {
-	if has := q.RequiredText(); has != nil {
+// match returns, by id, those of the captures that the query selects. has is its RequiredText.
+func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) bool, ids []int64) (matches []capture.Summary, err error) {
+	if has != nil {
 		if ids, err = r.mayHaveText(ids, has); err != nil || len(ids) == 0 {
 			return nil, err
 		}

@@ -155,7 +155,7 @@ func TestFindAgreesWithTheQuery(t *testing.T) {
 			"", "provider:stripe", "provider:paypal verdict:pending", "type:invoice.*", "type:*", "type:INVOICE.VOIDED verdict:invalid endpoint:pay", "-provider:stripe",
 			"provider:none", "event:evt_7", "event:evt_7*", "object:pi_450,pi_3", "state:dead", "state:delivered status:5xx", "status:5xx", "state:received", "tag:bug", "is:pinned",
 			"id:3,1499", "since:2026-05-02T12:00:00Z", "until:2026-05-02", "привет", "-привет type:push", "body.n=1300", "narwhal", "zebra okapi", "quokka", "invoice.voided",
-			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "wombat", "nothing-has-this",
+			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "wombat", "query.word=zeb*", "path:/b", "body.t=other", "body.n>1400", "header.x-id=Okapi", "nothing-has-this",
 		} {
 			q, err := query.Parse(text, time.Now())
 			check(t, err)
