@@ -31,15 +31,15 @@ func keptReply(reply capture.Reply) capture.Reply {
 
 // setTextBody recovers a body that a tool saved as text. size is its length
 // as sent, or -1, and is the only evidence that the recovery is exact.
-func setTextBody(r *capture.Record, text string, size int64) {
+func setTextBody(r *capture.Record, text []byte, size int64) {
 	req := &r.Request
-	if text == "" {
+	if len(text) == 0 {
 		if size > 0 {
 			markIncomplete(r, size)
 		}
 		return
 	}
-	req.Body = []byte(text)
+	req.Body = text
 	if size >= 0 && int64(len(text)) != size {
 		if sent, err := charsetOf(req.Headers).NewEncoder().Bytes(req.Body); err == nil && int64(len(sent)) == size {
 			req.Body = sent
@@ -52,7 +52,7 @@ func setTextBody(r *capture.Record, text string, size int64) {
 		markRebuilt(r, "it was saved decompressed")
 	case length < size:
 		markRebuilt(r, fmt.Sprintf("the file holds %d bytes of %d", length, size))
-	case size >= 0 && length > size || size < 0 && strings.ContainsRune(text, utf8.RuneError):
+	case size >= 0 && length > size || size < 0 && bytes.ContainsRune(text, utf8.RuneError):
 		markRebuilt(r, "it was saved as text, which changed some bytes")
 	}
 }

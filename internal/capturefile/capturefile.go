@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 // A Format is a way to write captures.
@@ -140,6 +141,13 @@ func (w *writer) Close() error {
 func put(w *bufio.Writer, texts ...string) {
 	for _, text := range texts {
 		_, _ = w.WriteString(text)
+	}
+}
+
+// putEncoded writes a body as the inside of a JSON string: as Base64, or escaped.
+func putEncoded(w *bufio.Writer, body []byte, asBase64 bool) {
+	for piece := range payload.InJSON(body, asBase64) {
+		_, _ = w.Write(piece)
 	}
 }
 

@@ -1,6 +1,7 @@
 package capturefile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -55,7 +56,7 @@ func fromPipeline(commands [][]string) (*capture.Record, error) {
 		if err != nil {
 			return nil, errors.New("the text piped to base64 is not Base64")
 		}
-		c.stdin, commands = new(string(body)), commands[2:]
+		c.stdin, commands = body, commands[2:]
 	}
 	words := commands[0]
 	if words[0] == "$" && len(words) > 1 {
@@ -72,9 +73,9 @@ func fromPipeline(commands [][]string) (*capture.Record, error) {
 
 type curlCommand struct {
 	record          capture.Record
-	stdin           *string
+	stdin           []byte
 	address, target string
-	data            []string
+	data            [][]byte
 	form            []param
 	implied         capture.Headers // apply unless -H names them
 	named           []string        // by -H, in lower case
@@ -186,6 +187,7 @@ func (c *curlCommand) header(line string) error {
 }
 
 func (c *curlCommand) addData(option, value string) error {
+	var piped []byte
 	switch {
 	case option == "--data-urlencode":
 		key, text, named := strings.Cut(value, "=")
@@ -197,7 +199,7 @@ func (c *curlCommand) addData(option, value string) error {
 		}
 		value = unless(key == "", key+"=") + url.QueryEscape(text)
 	case option == "--data-binary" && value == "@-" && c.stdin != nil:
-		value, c.stdin = *c.stdin, nil
+		piped, value, c.stdin = c.stdin, "", nil
 	case option != "--data-raw" && strings.HasPrefix(value, "@"):
 		return errNamesFile(option)
 	}
@@ -205,26 +207,32 @@ func (c *curlCommand) addData(option, value string) error {
 		c.imply("Content-Type", "application/json")
 		c.imply("Accept", "application/json")
 	} else if len(c.data) > 0 {
-		c.data = append(c.data, "&")
+		c.data = append(c.data, []byte("&"))
 	}
-	c.data = append(c.data, value)
+	c.data = append(c.data, append(piped, value...))
 	return nil
 }
 
 func (c *curlCommand) finish() (*capture.Record, error) {
-	r, data, method := &c.record, strings.Join(c.data, ""), http.MethodGet
+	r, method := &c.record, http.MethodGet
+	var data []byte
+	if len(c.data) == 1 {
+		data = c.data[0] // it may be large
+	} else {
+		data = bytes.Join(c.data, nil)
+	}
 	req := &r.Request
 	switch {
 	case c.address == "":
 		return nil, errors.New("the command has no URL")
 	case c.head:
 		method = http.MethodHead
-	case c.get && data != "" && strings.Contains(c.address, "?"):
-		c.address += "&" + data
-	case c.get && data != "":
-		c.address += "?" + data
+	case c.get && len(data) > 0 && strings.Contains(c.address, "?"):
+		c.address += "&" + string(data)
+	case c.get && len(data) > 0:
+		c.address += "?" + string(data)
 	case c.data != nil || c.form != nil:
-		method, req.Body = http.MethodPost, []byte(data)
+		method, req.Body = http.MethodPost, data
 		c.imply("Content-Type", cmp.Or(c.implied.Get("Content-Type"), formType))
 	}
 	req.Method = cmp.Or(req.Method, method)

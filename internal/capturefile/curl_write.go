@@ -2,7 +2,6 @@ package capturefile
 
 import (
 	"bufio"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -26,7 +25,9 @@ func writeCurl(out *bufio.Writer, r *capture.Record) error {
 	piped := len(req.Body) > maxArgument || !isPrintable(req.Body, '\n')
 	if piped {
 		// printf is built in, so its argument has no limit.
-		put(out, "printf %s '", base64.StdEncoding.EncodeToString(req.Body), "' | base64 -d | ")
+		put(out, "printf %s '")
+		putEncoded(out, req.Body, true)
+		put(out, "' | base64 -d | ")
 	}
 	origin, path := addressOf(&r.Capture)
 	put(out, "curl --globoff --path-as-is ")

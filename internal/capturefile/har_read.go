@@ -1,6 +1,7 @@
 package capturefile
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json/jsontext"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -15,8 +17,30 @@ import (
 	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
-// fromHAR converts one entry. One that is no HTTP request, such as a data: URL, gives nil.
-func fromHAR(entry gjson.Result) (*capture.Record, error) {
+// withoutHARBody copies an entry but for the JSON string that holds its
+// request's body, which may be large and is returned where it lies.
+func withoutHARBody(entry []byte) (rest string, body []byte) {
+	body = entry
+	for _, key := range []string{"request", "postData", "text"} {
+		object := body
+		body = nil
+		for name, value := range payload.Members(object) {
+			if name == key {
+				body = value
+				break
+			}
+		}
+	}
+	if len(body) == 0 || body[0] != '"' {
+		return string(entry), nil
+	}
+	start := cap(entry) - cap(body)
+	return string(entry[:start]) + `""` + string(entry[start+len(body):]), body
+}
+
+// fromHAR converts one entry, given the two results of withoutHARBody. One that
+// is no HTTP request, such as a data: URL, gives nil.
+func fromHAR(entry gjson.Result, body []byte) (*capture.Record, error) {
 	r, request := &capture.Record{}, entry.Get("request")
 	req := &r.Request
 	req.Method, req.Proto = request.Get("method").Str, harProto(request.Get("httpVersion").Str)
@@ -36,7 +60,7 @@ func fromHAR(entry gjson.Result) (*capture.Record, error) {
 		}
 	}
 	own := entry.Get("_hookdrill")
-	if err := harBody(r, request, own.Exists()); err != nil {
+	if err := harBody(r, request, body, own.Exists()); err != nil {
 		return nil, err
 	}
 	reply, err := harReply(entry.Get("response"))
@@ -71,7 +95,7 @@ func harHeaderValue(h gjson.Result) string {
 	return strings.ReplaceAll(h.Get("value").String(), "\n", ", ")
 }
 
-func harBody(r *capture.Record, request gjson.Result, exact bool) error {
+func harBody(r *capture.Record, request gjson.Result, quoted []byte, exact bool) error {
 	req, post := &r.Request, request.Get("postData")
 	if mimeType := post.Get("mimeType").Str; mimeType != "" && !req.Headers.Has("Content-Type") && !exact {
 		req.Headers = req.Headers.With("Content-Type", mimeType)
@@ -80,19 +104,18 @@ func harBody(r *capture.Record, request gjson.Result, exact bool) error {
 	if stated := request.Get("bodySize").Int(); size < 0 && stated > 0 && post.Exists() {
 		size = stated
 	}
-	text := harText(post.Get("text"))
 	switch {
 	case post.Get("_encoding").Str == "base64" || post.Get("encoding").Str == "base64":
 		var err error
-		if req.Body, err = base64.StdEncoding.DecodeString(text); err != nil {
+		if req.Body, err = harBase64(quoted); err != nil {
 			return errors.New("postData.text is marked as Base64 and is not")
 		}
 		if !exact {
 			checkLength(r)
 		}
 	case exact:
-		req.Body = []byte(text)
-	case text == "" && post.Get("params.0").Exists():
+		req.Body = harText(quoted)
+	case len(quoted) <= len(`""`) && post.Get("params.0").Exists():
 		var params []param
 		post.Get("params").ForEach(func(_, p gjson.Result) bool {
 			params = append(params, param{p.Get("name").String(), p.Get("value").String(), p.Get("fileName").Str, p.Get("contentType").Str})
@@ -100,9 +123,10 @@ func harBody(r *capture.Record, request gjson.Result, exact bool) error {
 		})
 		return rebuildBody(r, params)
 	default:
+		text := harText(quoted)
 		setTextBody(r, text, size)
 		// Chrome measures bodySize after it has replaced the bytes that are not UTF-8.
-		if !r.Rebuilt && !req.Headers.Has("Content-Length") && strings.Contains(text, "\ufffd") {
+		if !r.Rebuilt && !req.Headers.Has("Content-Length") && bytes.Contains(text, []byte("\ufffd")) {
 			markRebuilt(r, "it was saved as text, which changed some bytes")
 		}
 	}
@@ -111,29 +135,49 @@ func harBody(r *capture.Record, request gjson.Result, exact bool) error {
 
 // harText unquotes a string in which, as Python writes it, a lone surrogate
 // from U+DC80 to U+DCFF stands for a byte that is not text.
-func harText(v gjson.Result) string {
-	if v.Type != gjson.String || !strings.Contains(v.Raw, `\udc`) {
-		return v.Str
+func harText(quoted []byte) []byte {
+	if len(quoted) < len(`""`) || quoted[0] != '"' {
+		return nil
 	}
-	raw, text, from := v.Raw[1:len(v.Raw)-1], []byte(nil), 0
-	unquoteTo := func(end int) { text, _ = jsontext.AppendUnquote(text, `"`+raw[from:end]+`"`) }
-	for i := 0; i+6 <= len(raw); i++ {
-		if raw[i] != '\\' {
-			continue
-		}
-		unit, _ := strconv.ParseUint(raw[i+2:i+6], 16, 16)
-		switch {
+	text := make([]byte, 0, len(quoted))
+	if !bytes.Contains(quoted, []byte(`\udc`)) && utf8.Valid(quoted) {
+		text, _ = jsontext.AppendUnquote(text, quoted)
+		return text
+	}
+	raw, from := quoted[1:len(quoted)-1], 0
+	keep := func(at int, c byte, length int) {
+		text, _ = jsontext.AppendUnquote(text, `"`+string(raw[from:at])+`"`)
+		text, from = append(text, c), at+length
+	}
+	for i := 0; i < len(raw); i++ {
+		switch r, size := utf8.DecodeRune(raw[i:]); {
+		case r == utf8.RuneError && size == 1:
+			keep(i, raw[i], 1)
+		case r != '\\':
+			i += size - 1
 		case raw[i+1] != 'u':
 			i++
-		case unit&0xfc00 == 0xd800 && strings.HasPrefix(raw[i+6:], `\u`):
-			i += 11
-		case unit&0xff80 == 0xdc80:
-			unquoteTo(i)
-			text, from = append(text, byte(unit)), i+6
+		default:
+			unit, _ := strconv.ParseUint(string(raw[i+2:i+6]), 16, 16)
+			if unit&0xfc00 == 0xd800 && bytes.HasPrefix(raw[i+6:], []byte(`\u`)) {
+				i += 11
+			} else if unit&0xff80 == 0xdc80 {
+				keep(i, byte(unit), 6)
+			}
 		}
 	}
-	unquoteTo(len(raw))
-	return string(text)
+	keep(len(raw), 0, 0)
+	return text[:len(text)-1]
+}
+
+func harBase64(quoted []byte) ([]byte, error) {
+	text := bytes.Trim(quoted, `"`)
+	if bytes.IndexByte(text, '\\') >= 0 {
+		text = harText(quoted)
+	}
+	body := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
+	n, err := base64.StdEncoding.Decode(body, text)
+	return body[:n], err
 }
 
 func harReply(response gjson.Result) (capture.Reply, error) {
@@ -145,11 +189,12 @@ func harReply(response gjson.Result) (capture.Reply, error) {
 		}
 	})
 	content := response.Get("content")
-	reply.Body = []byte(harText(content.Get("text")))
-	if content.Get("encoding").Str == "base64" {
+	if quoted := []byte(content.Get("text").Raw); content.Get("encoding").Str == "base64" {
 		var broken error
-		reply.Body, broken = base64.StdEncoding.AppendDecode(nil, reply.Body)
+		reply.Body, broken = harBase64(quoted)
 		reply.Cut = broken != nil
+	} else {
+		reply.Body = harText(quoted)
 	}
 	reply.Cut = reply.Cut || len(reply.Body) == 0 && content.Get("size").Int() > 0
 	return keptReply(reply), err

@@ -18,6 +18,10 @@ import (
 const (
 	harOpening = `{"log":{"version":"1.2","creator":{"name":"Hookdrill","version":"1"},"entries":[` + "\n"
 	harClosing = "\n]}}\n"
+
+	// harBodyStart is where a request's body is written into its marshalled
+	// entry. No captured text can imitate it, since its quotes would be escaped.
+	harBodyStart = `"postData":{"text":"`
 )
 
 type harEntry struct {
@@ -54,8 +58,8 @@ type harRequest struct {
 }
 
 type harPostData struct {
+	Text     string `json:"text"` // stays empty and first; see harBodyStart
 	MimeType string `json:"mimeType"`
-	Text     string `json:"text"`
 	Encoding string `json:"_encoding,omitempty"`
 	Comment  string `json:"comment,omitempty"`
 }
@@ -90,14 +94,7 @@ func NeedsBase64(body []byte) bool {
 			escapes++
 		}
 	}
-	return !isText(body) || len(body)+5*escapes > maxRecord*3/4
-}
-
-func harEncode(body []byte) (text, encoding string) {
-	if NeedsBase64(body) {
-		return base64.StdEncoding.EncodeToString(body), "base64"
-	}
-	return string(body), ""
+	return !payload.IsText(body) || len(body)+5*escapes > maxRecord*3/4
 }
 
 func writeHAR(out *bufio.Writer, r *capture.Record) error {
@@ -110,8 +107,15 @@ func writeHAR(out *bufio.Writer, r *capture.Record) error {
 		Started: r.ReceivedAt.UTC().Format("2006-01-02T15:04:05.000Z"), Time: took, Timings: harTimings{Wait: took},
 		Request: harRequestOf(&r.Capture), Response: harResponseOf(last.Reply), Comment: r.Note, Summary: harSummary(r.Capture),
 	}
-	if err := json.MarshalWrite(out, entry, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	text, err := json.Marshal(entry, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
 		return fmt.Errorf("write HAR: %w", err)
+	}
+	before, after, hasBody := strings.Cut(string(text), harBodyStart)
+	if put(out, before); hasBody {
+		put(out, harBodyStart)
+		putEncoded(out, r.Request.Body, entry.Request.PostData.Encoding != "")
+		put(out, after)
 	}
 	return nil
 }
@@ -144,8 +148,8 @@ func harRequestOf(c *capture.Capture) harRequest {
 	}
 	if len(req.Body) > 0 {
 		h.PostData = &harPostData{MimeType: req.Headers.Get("Content-Type")}
-		if h.PostData.Text, h.PostData.Encoding = harEncode(req.Body); h.PostData.Encoding != "" {
-			h.PostData.Comment = "The text is Base64: HAR has no form for a binary request body."
+		if NeedsBase64(req.Body) {
+			h.PostData.Encoding, h.PostData.Comment = "base64", "The text is Base64: HAR has no form for a binary request body."
 		}
 	}
 	return h
@@ -175,7 +179,9 @@ func harResponseOf(reply capture.Reply) harResponse {
 		body = reply.Body
 	}
 	h.Content = harContent{Size: len(body), MimeType: reply.Headers.Get("Content-Type")}
-	h.Content.Text, h.Content.Encoding = harEncode(body)
+	if h.Content.Text = string(body); NeedsBase64(body) {
+		h.Content.Text, h.Content.Encoding = base64.StdEncoding.EncodeToString(body), "base64"
+	}
 	return h
 }
 

@@ -74,7 +74,7 @@ func fromWebhookSite(v gjson.Result) (*capture.Record, error) {
 	}
 	size := declaredLength(r.Request.Headers)
 	if text := v.Get("content").Str; text != "" || !payload.IsMultipart(r.Request.Headers) {
-		setTextBody(r, text, size)
+		setTextBody(r, []byte(text), size)
 		return r, nil
 	}
 	var params []param

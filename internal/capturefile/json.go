@@ -86,15 +86,15 @@ func (r *jsonReader) document() error {
 }
 
 // members reads an object, streaming any list of requests in it. It returns the other members.
-func (r *jsonReader) members(top bool) (rest string, listed bool, err error) {
+func (r *jsonReader) members(top bool) (rest []byte, listed bool, err error) {
 	if _, err = r.dec.ReadToken(); err != nil {
-		return "", false, err
+		return nil, false, err
 	}
 	others := []byte("{")
 	for r.dec.PeekKind() != '}' {
 		token, err := r.dec.ReadToken()
 		if err != nil {
-			return "", false, err
+			return nil, false, err
 		}
 		switch name, kind := token.String(), r.dec.PeekKind(); {
 		case top && name == "log" && kind == '{':
@@ -109,11 +109,11 @@ func (r *jsonReader) members(top bool) (rest string, listed bool, err error) {
 			}
 		}
 		if err != nil {
-			return "", false, err
+			return nil, false, err
 		}
 	}
 	_, err = r.dec.ReadToken()
-	return string(others) + `"":0}`, listed, err
+	return append(others, `"":0}`...), listed, err
 }
 
 func (r *jsonReader) list() error {
@@ -123,7 +123,7 @@ func (r *jsonReader) list() error {
 	for r.dec.PeekKind() != ']' {
 		value, err := r.dec.ReadValue()
 		if err == nil {
-			err = r.request(string(value), lineFeeds(value))
+			err = r.request(value, lineFeeds(value))
 		}
 		if err != nil {
 			return err
@@ -135,12 +135,13 @@ func (r *jsonReader) list() error {
 
 // request converts one request, which the decoder has checked and which ends
 // some lines below its start.
-func (r *jsonReader) request(text string, lines int) error {
+func (r *jsonReader) request(value []byte, lines int) error {
 	r.budget = maxRecord
+	text, body := withoutHARBody(value)
 	var convert func(gjson.Result) (*capture.Record, error)
 	switch v := gjson.Parse(text); {
 	case v.Get("request.url").Exists() && !v.Get("uuid").Exists():
-		convert = fromHAR
+		convert = func(entry gjson.Result) (*capture.Record, error) { return fromHAR(entry, body) }
 	case v.Get("uuid").Exists() && v.Get("created_at").Exists():
 		convert = fromWebhookSite
 	case v.Get("request.raw").Exists():

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 const (
@@ -74,31 +75,26 @@ func (w *nativeWriter) section(key, name string, fields []field) {
 func (w *nativeWriter) body(body []byte) {
 	switch {
 	case len(body) == 0:
-	case isText(body):
+	case payload.IsText(body):
 		w.value("body", body)
 	default:
 		w.spent += lineCost + len(body)
 		key := "body-base64"
+		encoded := make([]byte, 0, 96)
 		for piece := range slices.Chunk(body, 72) {
-			put(w.out, w.indent, key, " ", base64.StdEncoding.EncodeToString(piece), "\n")
+			w.piece(key, base64.StdEncoding.AppendEncode(encoded, piece))
 			key = "+"
 		}
 	}
 }
 
-func isText(b []byte) bool { return utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 }
-
 // value writes each line of a value after "|", and the rest of a long line after "+".
 func (w *nativeWriter) value(key string, value []byte) {
 	w.spent += lineCost + len(value)
 	for line := range bytes.SplitSeq(value, []byte("\n")) {
-		for more := true; more; key, more = "+", len(line) > 0 {
-			n := min(len(line), pieceSize)
-			for n < len(line) && n > pieceSize-utf8.UTFMax && !utf8.RuneStart(line[n]) {
-				n--
-			}
-			w.piece(key, line[:n])
-			line = line[n:]
+		for piece := range payload.Pieces(line, pieceSize) {
+			w.piece(key, piece)
+			key = "+"
 		}
 		key = "|"
 	}

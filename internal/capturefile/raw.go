@@ -241,7 +241,7 @@ func readToNextRequest(in *input, r *capture.Record) error {
 	switch {
 	case isBlank(req.Body):
 		req.Body = nil
-	case isText(req.Body) && !payload.IsMultipart(req.Headers):
+	case payload.IsText(req.Body) && !payload.IsMultipart(req.Headers):
 		req.Body = bytes.ReplaceAll(bytes.Trim(req.Body, "\r\n"), []byte("\r\n"), []byte("\n"))
 		if lineFeeds(req.Body) > 0 && !req.Headers.Has("Content-Length") {
 			markRebuilt(r, "with no Content-Length its line endings are not known")

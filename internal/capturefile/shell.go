@@ -89,7 +89,7 @@ func (s *shellReader) skipContinuation() bool {
 var errNeedsShell = errors.New("the command uses a variable, substitution or redirection, which is never run here; put its value in, in single quotes")
 
 func (s *shellReader) word(c byte) (string, error) {
-	var word bytes.Buffer
+	var word strings.Builder
 	for ok := true; ok; c, ok = s.next() {
 		var err error
 		switch {
@@ -127,19 +127,20 @@ func (s *shellReader) expands(c byte) bool {
 }
 
 // ordinary takes at once the buffered bytes that no kind of quote gives a meaning.
-func (s *shellReader) ordinary(word *bytes.Buffer) {
+func (s *shellReader) ordinary(word *strings.Builder) {
 	run := s.in.ahead(min(s.in.Buffered(), 256))
 	for _, c := range []byte("\"'\\$`\r") {
 		if i := bytes.IndexByte(run, c); i >= 0 {
 			run = run[:i]
 		}
 	}
+	word.Grow(len(run)) // doubles, where Write would copy a large word many more times
 	word.Write(run)
 	s.spent += len(run)
 	s.in.take(len(run))
 }
 
-func (s *shellReader) quoted(word *bytes.Buffer, end byte, special func(*bytes.Buffer, byte) error) error {
+func (s *shellReader) quoted(word *strings.Builder, end byte, special func(*strings.Builder, byte) error) error {
 	for {
 		s.ordinary(word)
 		switch c, ok := s.next(); {
@@ -159,7 +160,7 @@ func (s *shellReader) quoted(word *bytes.Buffer, end byte, special func(*bytes.B
 	}
 }
 
-func (s *shellReader) inDoubleQuotes(word *bytes.Buffer, c byte) error {
+func (s *shellReader) inDoubleQuotes(word *strings.Builder, c byte) error {
 	if s.expands(c) {
 		return errNeedsShell
 	}
@@ -171,7 +172,7 @@ func (s *shellReader) inDoubleQuotes(word *bytes.Buffer, c byte) error {
 	return word.WriteByte(c)
 }
 
-func (s *shellReader) inDollarQuotes(word *bytes.Buffer, c byte) error {
+func (s *shellReader) inDollarQuotes(word *strings.Builder, c byte) error {
 	if c != '\\' {
 		return word.WriteByte(c)
 	}

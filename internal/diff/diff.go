@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/payload"
@@ -96,45 +97,53 @@ func Replies(a, b capture.Reply) Result {
 	return r
 }
 
-func (r *Result) add(path string, kind Kind, before, after string) {
+func (r *Result) add(path string, kind Kind, before, after []byte) {
 	if len(r.Changes) == MaxChanges {
 		r.More++
 		return
 	}
-	if kind == Changed {
-		before, after = fromDifference(before, after)
+	cut := ""
+	if n := longCommonStart(before, after); n > 0 {
+		cut, before, after = "…", before[n:], after[n:]
 	}
-	brief := func(s string) string { return strings.Clone(capture.Shorten(s, MaxValue)) }
-	r.Changes = append(r.Changes, Change{brief(path), kind, brief(before), brief(after)})
+	r.Changes = append(r.Changes, Change{brief([]byte(path)), kind, cut + brief(before), cut + brief(after)})
 }
 
-// fromDifference drops a long common start, so that what differs survives shortening.
-func fromDifference(a, b string) (string, string) {
+func brief(text []byte) string {
+	return strings.Clone(capture.Shorten(string(text[:min(len(text), (MaxValue+1)*utf8.UTFMax)]), MaxValue))
+}
+
+// longCommonStart returns how much of two texts to leave out, so that what differs survives shortening.
+func longCommonStart(a, b []byte) int {
 	const context = 40
 	n := 0
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}
 	if n < MaxValue/2 {
-		return a, b
+		return 0
 	}
-	return "…" + strings.ToValidUTF8(a[n-context:], ""), "…" + strings.ToValidUTF8(b[n-context:], "")
+	start := n - context
+	for start < n && !utf8.RuneStart(a[start]) {
+		start++
+	}
+	return start
 }
 
 func (r *Result) text(path, a, b string) {
 	if a != b {
-		r.add(path, Changed, a, b)
+		r.add(path, Changed, []byte(a), []byte(b))
 	}
 }
 
 // pairs are the values of each name, in order.
-type pairs map[string][]string
+type pairs map[string][][]byte
 
 func headerPairs(headers capture.Headers) pairs {
 	p := pairs{}
 	for _, h := range headers {
 		name := strings.ToLower(h.Name)
-		p[name] = append(p[name], h.Value)
+		p[name] = append(p[name], []byte(h.Value))
 	}
 	return p
 }
@@ -142,7 +151,7 @@ func headerPairs(headers capture.Headers) pairs {
 func formPairs(form []byte) pairs {
 	p := pairs{}
 	for f := range payload.Form(form) {
-		p[f.Name] = append(p[f.Name], f.Value)
+		p[f.Name] = append(p[f.Name], []byte(f.Value))
 	}
 	return p
 }
@@ -155,11 +164,11 @@ func (r *Result) pairs(prefix string, a, b pairs) {
 		for i := range max(len(before), len(after)) {
 			switch {
 			case i >= len(before):
-				r.add(path, Added, "", after[i])
+				r.add(path, Added, nil, after[i])
 			case i >= len(after):
-				r.add(path, Removed, before[i], "")
-			case before[i] != after[i] && (prefix != "body" || !r.json(path, before[i], after[i])):
-				r.text(path, before[i], after[i])
+				r.add(path, Removed, before[i], nil)
+			case !bytes.Equal(before[i], after[i]) && (prefix != "body" || !r.json(path, before[i], after[i])):
+				r.add(path, Changed, before[i], after[i])
 			}
 		}
 	}
@@ -175,15 +184,14 @@ func (r *Result) bodies(headersA, headersB capture.Headers, a, b []byte) {
 	if plain, err := payload.Decode(headersB, b); err == nil {
 		b = plain
 	}
-	textA, textB := string(a), string(b)
-	if textA == textB || r.json("body", textA, textB) {
+	if bytes.Equal(a, b) || r.json("body", a, b) {
 		return
 	}
 	if fieldsA, fieldsB := fields(headersA, a), fields(headersB, b); fieldsA != nil && fieldsB != nil {
 		r.pairs("body", fieldsA, fieldsB)
 		return
 	}
-	r.unstructured("body", textA, textB)
+	r.unstructured("body", a, b)
 }
 
 // fields returns the fields of a form, or nil for any other body.
@@ -200,9 +208,9 @@ func fields(headers capture.Headers, body []byte) pairs {
 	}
 	p := pairs{}
 	for _, part := range parts {
-		p[part.Name] = append(p[part.Name], describe(string(part.Body)))
+		p[part.Name] = append(p[part.Name], describe(part.Body))
 		if part.Filename != "" {
-			p[part.Name+".filename"] = append(p[part.Name+".filename"], part.Filename)
+			p[part.Name+".filename"] = append(p[part.Name+".filename"], []byte(part.Filename))
 		}
 	}
 	return p

@@ -13,6 +13,7 @@ import (
 	"mime"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 )
@@ -107,6 +108,9 @@ func Encode(headers capture.Headers, plain []byte) ([]byte, error) {
 func unsupported(coding string) error {
 	return fmt.Errorf("the content encoding %q is not supported", capture.Shorten(coding, 40))
 }
+
+// IsText reports whether a body is UTF-8 with no zero byte.
+func IsText(body []byte) bool { return utf8.Valid(body) && bytes.IndexByte(body, 0) < 0 }
 
 // MediaType returns the Content-Type in lower case, without its parameters.
 func MediaType(headers capture.Headers) string {
