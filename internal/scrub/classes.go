@@ -9,6 +9,8 @@ import (
 
 // A class is what a key, parameter or header's name says about its value.
 type class struct {
+	key string
+
 	credential bool // as a header or query parameter, or in a reply
 	secret     bool // even in a request's body, where "token" usually names a cart or a card
 	kind       Kind
@@ -20,7 +22,7 @@ type class struct {
 	year   bool
 }
 
-func (c class) personal() field { return field{kind: c.kind, month: c.month, year: c.year} }
+func (c *class) personal() field { return field{kind: c.kind, month: c.month, year: c.year} }
 
 // A field is how a value is replaced.
 type field struct {
@@ -63,18 +65,31 @@ const (
 	maxClasses = 10000
 )
 
-func (s *Scrubber) classOf(key string) class {
-	if len(key) > maxKey || key == "" || isIdentifier(key) {
-		return class{}
+func (s *Scrubber) classOf(key string) *class {
+	if key == s.lastClass.key {
+		return s.lastClass
 	}
-	c, known := s.classes[key]
-	if !known {
-		if c = classify(key); len(s.classes) == maxClasses {
+	c := s.classes[key]
+	if c == nil {
+		if len(key) > maxKey || key == "" || isIdentifier(key) {
+			return &s.unclassed
+		}
+		if c = classify(strings.Clone(key)); len(s.classes) == maxClasses {
 			clear(s.classes)
 		}
-		s.classes[strings.Clone(key)] = c
+		s.classes[c.key] = c
 	}
+	s.lastClass = c
 	return c
+}
+
+// keyOf returns a key as a string, without a copy if it has been met before.
+func (s *Scrubber) keyOf(key []byte) string {
+	if c := s.classes[string(key)]; c != nil {
+		s.lastClass = c
+		return c.key
+	}
+	return string(key)
 }
 
 // isIdentifier spots the keys of a map from ids to values, which are too many to classify one by one.
@@ -87,9 +102,9 @@ func isIdentifier(key string) bool {
 		func(word string) bool { return strings.Contains(key, word) })
 }
 
-func classify(key string) class {
+func classify(key string) *class {
 	name := squash(key)
-	c := class{credential: IsCredential(key), secret: secretKey.MatchString(name), isID: idKey.MatchString(name)}
+	c := &class{key: key, credential: IsCredential(key), secret: secretKey.MatchString(name), isID: idKey.MatchString(name)}
 	for _, k := range kindKeys {
 		if c.kind == "" && k.keys.MatchString(name) {
 			c.kind = k.kind
@@ -123,8 +138,10 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 	c := s.classOf(key)
 	f := c.personal()
 	f.isID = c.isID
+	if c.within == "" {
+		return f
+	}
 	switch above := s.classOf(parent); {
-	case c.within == "":
 	case above.kind == Phone && c.within != Name:
 		f.kind = Phone
 	case slices.Contains(above.gives, c.within):
@@ -143,7 +160,7 @@ var fullName = regexp.MustCompile(`^\p{Lu}[\pL'.-]*( \p{Lu}[\pL'.-]*){1,3}$`)
 func lastKeys(keys []string) (key, parent string) {
 	for _, k := range slices.Backward(keys) {
 		switch {
-		case k == "" || len(k) < 8 && strings.Trim(k, "0123456789") == "":
+		case k == "" || len(k) < 8 && isDigit(k[0]) && countDigits([]byte(k)) == len(k):
 		case key == "":
 			key = k
 		default:

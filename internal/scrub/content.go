@@ -60,13 +60,26 @@ func isJSON(text []byte) bool {
 }
 
 // plain searches text that has no structure.
-func (s *Scrubber) plain(at place, raw []byte) []edit {
-	text := inAnything.decode(raw)
-	edits := s.patterns(at, text, true)
+func (s *Scrubber) plain(at place, raw []byte) (edits []edit) {
+	// Nothing that is sought spans lines, so a long text need not be unescaped whole.
+	for from, to := 0, 0; from < len(raw); from = to {
+		to = min(from+window, len(raw))
+		line, _, _ := bytes.Cut(raw[to:], []byte("\n"))
+		to += len(line)
+		found := s.byLook(at, inAnything, raw[from:to], true)
+		edits = s.draft.gather(raw, edits, shift(found, from))
+	}
+	return edits
+}
+
+// byLook searches escaped text for what gives itself away without a key.
+func (s *Scrubber) byLook(at place, e escaping, raw []byte, cards bool) []edit {
+	text := e.decode(raw)
+	edits := s.patterns(at, text, cards)
 	if !at.exact {
 		edits = append(edits, s.assignments(at, text)...)
 	}
-	return inAnything.lift(raw, edits)
+	return e.lift(raw, edits)
 }
 
 // A leaf is one value of a structured body.
@@ -96,7 +109,7 @@ func (s *Scrubber) member(at place, text []byte, o *object, l leaf) []edit {
 	return s.leaf(at, text, l, o.isPerson)
 }
 
-func (c class) marksPerson() bool {
+func (c *class) marksPerson() bool {
 	return c.kind == Email || c.kind == Phone || c.kind == Address || c.kind == Card
 }
 
@@ -162,13 +175,7 @@ func (s *Scrubber) value(at place, keys []string, f field, value []byte) []edit 
 	if f.isNumber {
 		return nil
 	}
-	// A URL in a value has escapes of its own.
-	text := inURL.decode(value)
-	edits := s.patterns(at, text, !f.isID)
-	if !at.exact {
-		edits = append(edits, s.assignments(at, text)...)
-	}
-	return inURL.lift(value, edits)
+	return s.byLook(at, inURL, value, !f.isID) // a URL in a value has escapes of its own
 }
 
 // json walks JSON without recursion and without checking it, so that a body
@@ -196,7 +203,7 @@ func (s *Scrubber) json(at place, outer []string, text []byte) (edits []edit) {
 		case (c == '}' || c == ']') && skipped > 0:
 			skipped--
 		case (c == '}' || c == ']') && len(levels) > 1:
-			edits = append(edits, s.close(at, text, &top().object)...)
+			edits = s.draft.gather(text, edits, s.close(at, text, &top().object))
 			keys, levels = keys[:len(keys)-1], levels[:len(levels)-1]
 		case c == ',' && top().index >= 0 && skipped == 0:
 			top().index++
@@ -206,12 +213,13 @@ func (s *Scrubber) json(at place, outer []string, text []byte) (edits []edit) {
 			i = start + stringLength(text[start:])
 			raw := text[start:i]
 			if after := bytes.TrimLeft(text[min(i+1, len(text)):], " \t\r\n"); len(after) == 0 || after[0] != ':' {
-				edits = append(edits, s.member(at, text, &top().object, leaf{keys, start, i, inJSON, false})...)
+				edits = s.draft.gather(text, edits, s.member(at, text, &top().object, leaf{keys, start, i, inJSON, false}))
 				continue
 			}
 			key := inJSON.decode(raw)
-			setKey(string(key))
-			top().isPerson = top().isPerson || s.classOf(string(key)).marksPerson()
+			name := s.keyOf(key)
+			setKey(name)
+			top().isPerson = top().isPerson || s.classOf(name).marksPerson()
 			if bytes.IndexByte(key, '@') > 0 {
 				edits = append(edits, shift(inJSON.lift(raw, s.patterns(at, key, false)), start)...)
 			}
@@ -220,12 +228,12 @@ func (s *Scrubber) json(at place, outer []string, text []byte) (edits []edit) {
 			for i+1 < len(text) && (isDigit(text[i+1]) || text[i+1] == '.') {
 				i++
 			}
-			edits = append(edits, s.member(at, text, &top().object, leaf{keys, start, i + 1, "", true})...)
+			edits = s.draft.gather(text, edits, s.member(at, text, &top().object, leaf{keys, start, i + 1, "", true}))
 			i += span(text[i+1:], "+-") // an exponent
 		}
 	}
 	for i := range levels {
-		edits = append(edits, s.close(at, text, &levels[i].object)...)
+		edits = s.draft.gather(text, edits, s.close(at, text, &levels[i].object))
 	}
 	return edits
 }
@@ -251,9 +259,9 @@ func formKeys(name string) []string {
 func (s *Scrubber) form(at place, body []byte) (edits []edit) {
 	var o object
 	for f := range payload.Form(body) {
-		edits = append(edits, s.member(at, body, &o, leaf{formKeys(f.Name), f.Start, f.End, inForm, false})...)
+		edits = s.draft.gather(body, edits, s.member(at, body, &o, leaf{formKeys(f.Name), f.Start, f.End, inForm, false}))
 	}
-	return append(edits, s.close(at, body, &o)...)
+	return s.draft.gather(body, edits, s.close(at, body, &o))
 }
 
 func (s *Scrubber) multipart(at place, headers capture.Headers, body []byte) (edits []edit) {
@@ -263,7 +271,7 @@ func (s *Scrubber) multipart(at place, headers capture.Headers, body []byte) (ed
 	inner.depth++
 	for _, p := range parts {
 		if end = p.End; p.Filename == "" && p.Name != "" && !bytes.HasPrefix(p.Body, []byte(gzipMagic)) {
-			edits = append(edits, s.member(at, body, &o, leaf{formKeys(p.Name), p.Start, p.End, "", false})...)
+			edits = s.draft.gather(body, edits, s.member(at, body, &o, leaf{formKeys(p.Name), p.Start, p.End, "", false}))
 		} else if !bytes.HasPrefix(p.Body, []byte(gzipMagic)) {
 			edits = append(edits, shift(s.content(inner, p.Headers, p.Body), p.Start)...)
 		} else if clean, _ := s.body(inner, p.Headers, p.Body); !bytes.Equal(clean, p.Body) {
@@ -282,7 +290,7 @@ func (s *Scrubber) markup(at place, body []byte) (edits []edit) {
 		open := bytes.IndexByte(body[i:], '<')
 		length := bytes.IndexByte(body[i+open+1:], '>')
 		if open < 0 || length < 0 {
-			return append(edits, s.close(at, body, &o)...)
+			return s.draft.gather(body, edits, s.close(at, body, &o))
 		}
 		tag := body[i+open+1:][:length]
 		i += open + length + 2
@@ -293,7 +301,7 @@ func (s *Scrubber) markup(at place, body []byte) (edits []edit) {
 		case len(name) > 0 && !bytes.HasSuffix(tag, []byte("/")):
 			keys = append(keys[:min(len(keys), maxPath)], string(name[bytes.LastIndexByte(name, ':')+1:]))
 			if n := bytes.IndexByte(body[i:], '<'); n > 0 && bytes.HasPrefix(body[i+n:], []byte("</")) {
-				edits = append(edits, s.member(at, body, &o, leaf{keys, i, i + n, inMarkup, false})...)
+				edits = s.draft.gather(body, edits, s.member(at, body, &o, leaf{keys, i, i + n, inMarkup, false}))
 			}
 		}
 	}

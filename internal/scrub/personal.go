@@ -87,7 +87,7 @@ func (s *Scrubber) patterns(at place, text []byte, cards bool) (edits []edit) {
 		}
 		if end > start {
 			if s.found(at, kind) {
-				edits = append(edits, s.pseudonyms.edits(kind, text[start:end], start)...)
+				edits = s.draft.gather(text, edits, s.pseudonyms.edits(kind, text[start:end], start))
 			}
 			i, done = end-1, end
 		}

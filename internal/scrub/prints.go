@@ -197,7 +197,7 @@ func (s *Scrubber) repeats(at place, text []byte) []edit {
 	var edits []edit
 	if len(text) > window+overlap {
 		for from := 0; from < len(text); from += window {
-			edits = append(edits, shift(s.repeats(at, text[from:min(from+window+overlap, len(text))]), from)...)
+			edits = s.draft.gather(text, edits, shift(s.repeats(at, text[from:min(from+window+overlap, len(text))]), from))
 		}
 		return edits
 	}

@@ -22,6 +22,8 @@ import (
 // to keep. Case and punctuation play no part: +7 999 and 7999 stay one phone.
 type pseudonyms struct {
 	mac       hash.Hash
+	sum       [sha256.Size]byte
+	source    rand.ChaCha8
 	alphabets map[rune][]rune // by Unicode block
 }
 
@@ -71,17 +73,20 @@ func (p *pseudonyms) alphabet(r rune, leads bool) []rune {
 }
 
 // random returns a generator that depends on the key and on everything given.
+// It is good until the next call.
 func (p *pseudonyms) random(seed []byte) *rand.Rand {
 	p.mac.Reset()
 	p.mac.Write(seed)
-	return rand.New(rand.NewChaCha8([sha256.Size]byte(p.mac.Sum(nil))))
+	p.mac.Sum(p.sum[:0])
+	p.source.Seed(p.sum)
+	return rand.New(&p.source)
 }
 
 // permute is a Feistel network over digits of mixed bases: each round shifts
 // every other digit by an amount that depends on the rest.
 func (p *pseudonyms) permute(digits, bases []int) {
 	const rounds = 8
-	var seed []byte
+	seed := make([]byte, 0, 1+3*len(digits))
 	for round := range rounds {
 		seed = append(seed[:0], byte(round))
 		for i, base := range bases {
@@ -117,12 +122,14 @@ func changing(kind Kind, value string) (from, to int) {
 // edits replaces a value that is at an offset, with one edit for each run of letters and digits.
 func (p *pseudonyms) edits(kind Kind, raw []byte, offset int) (edits []edit) {
 	value := string(raw)
-	if addr, err := netip.ParseAddr(value); kind == IP && err == nil {
-		return []edit{{offset, offset + len(value), p.address(addr)}}
+	if kind == IP {
+		if addr, err := netip.ParseAddr(value); err == nil {
+			return []edit{{offset, offset + len(value), p.address(addr)}}
+		}
 	}
 	from, to := changing(kind, value)
 	value, offset = value[from:to], offset+from
-	var digits, bases, starts []int
+	digits, bases, starts := make([]int, 0, 64), make([]int, 0, 64), make([]int, 0, 64)
 	for i, r := range value {
 		lower := unicode.ToLower(r)
 		letters := p.alphabet(lower, i == 0 && from == 0)

@@ -136,3 +136,17 @@ func FuzzRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestALargeBodyIsRedactedLikeASmallOne(t *testing.T) {
+	padding := strings.Repeat(" ", 1<<20)
+	for _, body := range []string{
+		order,
+		`[` + order + strings.Repeat(`,{"secret":"x"}`, 10_000) + `]`, // it grows
+		`<a><first_name>Иван</first_name><b>Иван, a@b.example</b><password>hunter2x</password></a>`,
+		"Write to ivan%40mail.example\nor a@b.example",
+	} {
+		if got, want := redact("k", body+padding), redact("k", body); got != want+padding || want == body {
+			t.Errorf("got %.2000s\nwant %.2000s", got, want)
+		}
+	}
+}

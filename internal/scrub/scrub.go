@@ -41,12 +41,15 @@ type Scrubber struct {
 	pathUsed      []bool
 	configured    printSet
 	pseudonyms    *pseudonyms
-	classes       map[string]class // by key, since keys repeat from capture to capture
+	classes       map[string]*class // by key, since keys repeat from capture to capture
+	lastClass     *class            // asked for again and again while its value is cleaned
+	unclassed     class
 	tally         tally
 
 	// Of the record in hand:
 	learned printSet // what was dropped or replaced, in case it is repeated elsewhere
 	event   capture.Event
+	draft   draft
 }
 
 // New returns a Scrubber.
@@ -54,7 +57,8 @@ func New(o Options) *Scrubber {
 	if o.Key == nil {
 		o.Key = []byte(rand.Text())
 	}
-	s := &Scrubber{options: o, pseudonyms: newPseudonyms(o.Key), classes: map[string]class{}, pathUsed: make([]bool, len(o.Paths))}
+	s := &Scrubber{options: o, pseudonyms: newPseudonyms(o.Key), classes: map[string]*class{}, pathUsed: make([]bool, len(o.Paths))}
+	s.lastClass = &s.unclassed
 	for _, p := range o.Secrets {
 		s.configured.add(sought{Print: p, kind: Secret})
 	}
@@ -174,11 +178,14 @@ func (s *Scrubber) body(at place, headers capture.Headers, body []byte) (clean [
 		}
 		plain, packing = body, nil
 	}
-	edits := s.content(at, headers, plain)
-	if edits = append(edits, s.repeats(at, plain)...); len(edits) == 0 {
+	outer := s.draft // a compressed part is a body within a body
+	s.draft = draft{body: plain}
+	defer func() { s.draft = outer }()
+	edits := s.draft.gather(plain, nil, s.content(at, headers, plain))
+	if edits = append(edits, s.repeats(at, plain)...); len(edits) == 0 && s.draft.buffer == nil {
 		return body, true
 	}
-	clean, err = payload.Encode(packing, apply(plain, edits))
+	clean, err = payload.Encode(packing, s.draft.finish(edits))
 	return clean, err == nil
 }
 
