@@ -5,8 +5,10 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
 // print writes one line of results. Anything in it may be captured text, so all of it is made printable.
@@ -37,19 +39,50 @@ func (a *app) flush() { _ = a.stdout.Flush() }
 // printJSON writes one object on one line. Bytes that are not UTF-8 become
 // U+FFFD, and characters that a terminal would obey are written as escapes.
 func (a *app) printJSON(v any) {
+	if line := a.marshal(v); line != nil {
+		a.writeJSON(append(line, '\n'))
+	}
+}
+
+// printJSONWithBody is printJSON with bodyJSON's member added at the end. A large body is not copied.
+func (a *app) printJSONWithBody(v any, body []byte) {
+	if len(body) == 0 {
+		a.printJSON(v)
+		return
+	}
+	line := a.marshal(v)
+	if line == nil {
+		return
+	}
+	name, binary := "body", !utf8.Valid(body)
+	if binary {
+		name = "body_base64"
+	}
+	a.writeJSON(fmt.Appendf(line[:len(line)-1], `,%q:"`, name))
+	for piece := range payload.InJSON(body, binary) {
+		a.writeJSON(piece)
+	}
+	a.writeJSON([]byte("\"}\n"))
+}
+
+func (a *app) marshal(v any) []byte {
 	line, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	if err != nil {
 		a.say("hookdrill: cannot write JSON: %v", err)
-		return
+		return nil
 	}
+	return line
+}
+
+func (a *app) writeJSON(text []byte) {
 	copied := 0
-	for i, r := range string(line) {
+	for i, r := range string(text) {
 		if r >= 0x7f && capture.Unsafe(r) {
-			fmt.Fprintf(a.stdout, `%s\u%04x`, line[copied:i], r)
+			fmt.Fprintf(a.stdout, `%s\u%04x`, text[copied:i], r)
 			copied = i + len(string(r))
 		}
 	}
-	_, _ = a.stdout.Write(append(line[copied:], '\n'))
+	_, _ = a.stdout.Write(text[copied:])
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

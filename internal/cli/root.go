@@ -112,9 +112,9 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 	)
 	group("Inspect",
 		a.listCommand(),
-		a.showCommand(),
-		a.verifyCommand(),
-		a.diffCommand(),
+		frugal(a.showCommand()),
+		frugal(a.verifyCommand()),
+		frugal(a.diffCommand()),
 		a.reconcileCommand(),
 	)
 	group("Send",
@@ -124,8 +124,8 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.standInCommand(),
 	)
 	group("Share and keep",
-		a.exportCommand(),
-		a.importCommand(),
+		frugal(a.exportCommand()),
+		frugal(a.importCommand()),
 		a.noteCommand(),
 		a.tagCommand(),
 		a.pinCommand(),
@@ -134,7 +134,7 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 	)
 	group("Diagnose",
 		a.doctorCommand(),
-		a.reportCommand(),
+		frugal(a.reportCommand()),
 	)
 	group("Break and prove",
 		a.drillCommand(),

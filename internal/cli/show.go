@@ -53,7 +53,7 @@ func (a *app) showCommand() *cobra.Command {
 			case a.json:
 				j := recordAsJSON(r)
 				j.diagnosisJSON = diagnosisAsJSON(d)
-				a.printJSON(j)
+				a.printJSONWithBody(j, r.Request.Body)
 			default:
 				a.printRecord(r)
 				a.printDiagnosis(id, d)
@@ -83,14 +83,13 @@ func (a *app) writeBody(r *capture.Record) error {
 
 type recordJSON struct {
 	summaryJSON
-	URL      string       `json:"url"`
-	Host     string       `json:"host"`
-	Proto    string       `json:"proto"`
-	Peer     string       `json:"peer,omitzero"`
-	Chunked  bool         `json:"chunked"`
-	Headers  []headerJSON `json:"headers"`
-	Trailers []headerJSON `json:"trailers,omitempty"`
-	bodyJSON
+	URL      string        `json:"url"`
+	Host     string        `json:"host"`
+	Proto    string        `json:"proto"`
+	Peer     string        `json:"peer,omitzero"`
+	Chunked  bool          `json:"chunked"`
+	Headers  []headerJSON  `json:"headers"`
+	Trailers []headerJSON  `json:"trailers,omitempty"`
 	Attempts []attemptJSON `json:"attempts"`
 	Timeline []markJSON    `json:"timeline"`
 	diagnosisJSON
@@ -106,7 +105,6 @@ func recordAsJSON(r *capture.Record) recordJSON {
 	j := recordJSON{
 		summaryJSON: summaryAsJSON(&r.Summary), URL: r.URL(), Host: r.Request.Host, Proto: r.Request.Proto, Peer: r.Peer,
 		Chunked: r.Request.Chunked, Headers: headersAsJSON(r.Request.Headers), Trailers: headersAsJSON(r.Request.Trailers),
-		bodyJSON: bodyAsJSON(r.Request.Body),
 	}
 	for i := range r.Attempts {
 		j.Attempts = append(j.Attempts, attemptAsJSON(&r.Attempts[i]))
