@@ -40,7 +40,7 @@ func (p *capturesPage) actions() []*fyne.MenuItem {
 			p.do(void(p.session.Label, engine.LabelRequest{Selection: p.selection(), Pin: !r.Pinned, Unpin: r.Pinned}), nil)
 		}),
 		item(p.T("Note and tags…"), fyne.KeyT, 0, p.labelDialog),
-		p.item(p.T("Delete…"), fyne.KeyDelete, shifted, p.deleteDialog),
+		item(p.T("Delete…"), fyne.KeyDelete, shifted, func(*capture.Record) { p.deleteDialog() }),
 	}
 }
 
@@ -105,7 +105,7 @@ func (p *capturesPage) labelDialog(r *capture.Record) {
 	if len(request.IDs) == 1 {
 		before = r.Labels
 	}
-	tags, note := w.NewEntry(strings.Join(before.Tags, " "), p.T("Words divided by spaces")), w.NewEditor(before.Note, 5)
+	tags, note := w.NewEntry(strings.Join(before.Tags, " "), p.T("Words divided by spaces")), w.NewEditor(before.Note, "", 5)
 	var d *dialog
 	d = p.open(narrow, p.T("Note and tags"), primary(p.T("Save"), func() {
 		request.SetNote, request.Note = note.Text != before.Note, note.Text
@@ -115,21 +115,36 @@ func (p *capturesPage) labelDialog(r *capture.Record) {
 }
 
 func (p *capturesPage) deleteDialog() {
-	which, force := p.newScope(scopeSelected), w.NewSwitch(p.T("Also pinned and undelivered ones"), false, nil)
+	which, tally := p.newScope(scopeSelected), w.Help("")
 	var d *dialog
+	var force *w.Button
+	request := func() engine.DeleteRequest {
+		return engine.DeleteRequest{Selection: which.selection(), Force: force.On()}
+	}
+	spared := func(result engine.Deleted) string {
+		if result.Spared == 0 {
+			return ""
+		}
+		return p.F("Kept because they are pinned or undelivered: %d", result.Spared)
+	}
+	look := func() {
+		tally.SetText(p.T("Reading the captures…"))
+		attempt(d, bind(p.archive.PreviewDelete, request()), func(result engine.Deleted) {
+			tally.SetText(strings.TrimSpace(p.N(result.Deleted, "%d capture will go, with its attempts and notes. This cannot be undone.",
+				"%d captures will go, with their attempts and notes. This cannot be undone.") + "\n" + spared(result)))
+		})
+	}
+	force, which.OnChanged = w.NewSwitch(p.T("Also pinned and undelivered ones"), false, func(bool) { look() }), func(string) { look() }
 	d = p.open(narrow, p.T("Delete captures?"), w.NewButton(w.Danger, "", p.T("Delete"), func() {
 		d.close()
-		request := engine.DeleteRequest{Selection: which.selection(), Force: force.On()}
-		runJob(p.shell, p.T("Deleting"), func(ctx context.Context, _ *job) (engine.Deleted, error) { return p.session.Delete(ctx, request) },
+		chosen := request()
+		runJob(p.shell, p.T("Deleting"), func(ctx context.Context, _ *job) (engine.Deleted, error) { return p.session.Delete(ctx, chosen) },
 			func(result engine.Deleted) {
-				spared := ""
-				if result.Spared > 0 {
-					spared = p.F("Kept because they are pinned or undelivered: %d", result.Spared)
-				}
-				p.tell(good(p.N(result.Deleted, "Deleted %d capture", "Deleted %d captures")), spared)
+				p.tell(good(p.N(result.Deleted, "Deleted %d capture", "Deleted %d captures")), spared(result))
 				p.search()
 			})
-	}), w.Field(p.T("Which"), which.Button), force, w.Help(p.T("Their attempts and notes go with them. This cannot be undone.")))
+	}), w.Field(p.T("Which"), which.Button), force, w.Sized(0, 36, tally))
+	look()
 }
 
 // compareDialog compares two selected captures, or asks what to compare one with.
@@ -178,4 +193,6 @@ func (u *ui) showDifferences(first, second string, result diff.Result) {
 			w.Fact{Name: first, Value: capture.Shorten(row.Old, 300), Mono: true}, w.Fact{Name: second, Value: capture.Shorten(row.New, 300), Mono: true}))
 	}
 	u.open(wide+140, title, nil, w.Help(summary), w.Outlined(w.Sized(0, 340, table.View)), w.Sized(0, 62, whole))
+	table.Select(0)
+	u.window.Canvas().Focus(table.List)
 }

@@ -128,13 +128,14 @@ func (v *bodyView) show(headers capture.Headers, body []byte) {
 			v.content, v.matches = c, nil
 			v.code.SetMatches(nil)
 			v.table.Mark(-1)
+			v.table.ScrollTo(0)
 			v.layOut(0)
 		})
 }
 
 // tabular reports whether the table shows in place of the text.
 func (v *bodyView) tabular() bool {
-	return v.modes.Index() == viewPretty && len(v.content.fields)+len(v.content.parts) > 0 && v.find.Text == ""
+	return v.modes.Index() == viewPretty && len(v.content.fields)+len(v.content.parts) > 0 && len(v.matches) == 0
 }
 
 func (v *bodyView) arrange() {
@@ -169,6 +170,7 @@ func (v *bodyView) search() {
 		func(matches []payload.Range, _ error) {
 			v.matches, v.match = matches, 0
 			v.code.SetMatches(matches)
+			v.arrange()
 			v.step(0)
 		})
 }

@@ -52,8 +52,11 @@ func newCapturesPage(u *ui) *capturesPage {
 		if p.selectAfter = 0; p.list.current != 0 {
 			p.selectAfter = math.MaxInt64
 		}
-		u.prefs.SetInt(u.folderKey("selected"), int(p.list.current))
+		u.memory.Selected = p.list.current
 		p.detail.open(p.list.current)
+		if p.detail.replay.SetText(u.T("Replay")); len(p.list.selection) > 1 {
+			p.detail.replay.SetText(u.F("Replay %d", len(p.list.selection)))
+		}
 	}
 	table := p.list.table
 	table.Menu = func() *fyne.Menu { return fyne.NewMenu("", p.actions()...) }
@@ -66,7 +69,7 @@ func newCapturesPage(u *ui) *capturesPage {
 		}
 	}
 	table.OnKey = func(key fyne.KeyName) bool {
-		if key == fyne.KeyDelete {
+		if key == fyne.KeyDelete && p.list.current != 0 {
 			p.deleteDialog()
 		}
 		return key == fyne.KeyDelete
@@ -76,10 +79,10 @@ func newCapturesPage(u *ui) *capturesPage {
 	p.newer = w.NewButton(w.Chip, "", "", p.jumpToNewest)
 	p.newer.SetOn(true)
 	left := w.Column(0, w.Pad(10, 7, w.Column(6, p.queryBar(), p.filterBar(), p.problem)), w.Rule(), w.Grow(table.View, p.empty.view), w.Rule(), p.listBar())
-	p.work = u.split("captures split", 0.5, left, p.detail.view)
+	p.work = u.split(pageCaptures, 0.5, left, p.detail.view)
 	p.view = container.NewStack(p.work, p.welcome)
 	p.search()
-	p.list.choose(int64(u.prefs.Int(u.folderKey("selected"))))
+	p.list.choose(u.memory.Selected)
 	return p
 }
 
@@ -137,9 +140,9 @@ func (p *capturesPage) listBar() fyne.CanvasObject {
 	p.drop = w.NewButton(w.Toggle, "", p.T("Drop response"), p.toggleDropResponse)
 	grouping := w.NewSelect(w.Chip, []w.Option{
 		{Label: p.T("Not grouped")}, {Value: string(engine.ByEvent), Label: p.T("By event")}, {Value: string(engine.ByObject), Label: p.T("By object")},
-	}, p.prefs.String("grouping"))
+	}, string(p.memory.Grouping))
 	p.list.grouping, grouping.OnChanged = engine.Grouping(grouping.Value()), func(by string) {
-		p.prefs.SetString("grouping", by)
+		p.memory.Grouping = engine.Grouping(by)
 		p.list.grouping = engine.Grouping(by)
 		p.list.rebuild()
 	}
@@ -147,6 +150,10 @@ func (p *capturesPage) listBar() fyne.CanvasObject {
 }
 
 func (p *capturesPage) content() fyne.CanvasObject { return p.view }
+
+func (p *capturesPage) mainList() *w.List {
+	return ifShown(p.list.table.List, p.work, p.list.table.View)
+}
 
 func (p *capturesPage) hasCondition(condition string) bool {
 	return strings.Contains(" "+p.box.Text+" ", " "+condition+" ")
@@ -196,10 +203,14 @@ func (p *capturesPage) collect() {
 func (p *capturesPage) following() bool { return p.follow.On() && p.list.table.Top() == 0 }
 
 func (p *capturesPage) scrolled() {
+	p.readAhead()
+	p.changed()
+}
+
+func (p *capturesPage) readAhead() {
 	if _, to := p.list.table.InView(); to+pageLength/4 > len(p.list.rows) {
 		p.feed.older()
 	}
-	p.changed()
 }
 
 func (p *capturesPage) jumpToNewest() {
@@ -215,7 +226,7 @@ func (p *capturesPage) reveal(id int64) {
 }
 
 func (p *capturesPage) refresh(news bool) {
-	first := !p.status.HasEndpoints && p.status.Stored.LastID == 0 && !p.prefs.Bool(p.folderKey("welcomed"))
+	first := !p.status.HasEndpoints && p.status.Stored.LastID == 0 && !p.memory.Welcomed
 	if !first {
 		w.Replace(p.welcome)
 	} else if len(p.welcome.Objects) == 0 {
@@ -232,6 +243,7 @@ func (p *capturesPage) refresh(news bool) {
 
 func (p *capturesPage) showRows() {
 	p.list.rebuild()
+	p.readAhead()
 	if len(p.feed.rows) > 0 && p.feed.rows[0].ID > p.selectAfter {
 		p.list.choose(p.feed.rows[0].ID)
 	}
@@ -258,7 +270,7 @@ func (p *capturesPage) showEmpty() {
 		default:
 			view = w.Empty(theme.IconCaptures, p.T("Waiting for the first webhook"),
 				p.F("Send requests to %s. To receive them from a provider, go public and paste the URL into its dashboard.", p.address()),
-				w.NewButton(w.Primary, theme.IconSend, p.T("Send a sample event"), func() { p.sendSample(engine.SendRequest{}) }),
+				w.NewButton(w.Primary, theme.IconSend, p.T("Send a sample event"), func() { p.sendSample(nil, engine.SendRequest{}) }),
 				button(p.T("Nothing arrived?"), p.silenceDialog))
 		}
 		return views(w.Grow(view))

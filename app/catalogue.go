@@ -44,7 +44,7 @@ func newCatalogue(u *ui) *catalogue {
 	}
 	c.search.OnChanged = func(string) { c.narrow() }
 	add := w.NewButton(w.Plain, theme.IconAdd, u.T("Add a provider…"), c.addDialog)
-	c.view = u.split("catalogue split", 0.42, w.Column(0, w.Pad(12, 7, w.Row(6, w.Grow(c.search), add)), w.Grow(c.table.View)), w.Scroll(w.Pad(16, 12, c.detail.view)))
+	c.view = u.split(pageEndpoints, 0.42, w.Column(0, w.Pad(12, 7, w.Row(6, w.Grow(c.search), add)), w.Grow(c.table.View)), w.Scroll(w.Pad(16, 12, c.detail.view)))
 	c.list()
 	return c
 }
@@ -134,14 +134,14 @@ func (c *catalogue) save(d *dialog, definition string, err error) {
 }
 
 func (c *catalogue) definitionDialog(definition string) {
-	text := w.NewEditor(definition, 22)
+	text := w.NewEditor(definition, "", 22)
 	var d *dialog
 	d = c.open(wide, c.T("Provider definition"), primary(c.T("Save"), func() { c.save(d, text.Text, nil) }), text,
 		w.Help(c.T("With a built-in provider's name it overrides that one; with another name it adds a provider."))).focus(text)
 }
 
 func (c *catalogue) addressDialog(p *provider.Provider) {
-	text := w.NewEditor(strings.Join(p.Info().Sources, "\n"), 10)
+	text := w.NewEditor(strings.Join(p.Info().Sources, "\n"), "", 10)
 	var d *dialog
 	d = c.open(narrow, c.F("Addresses of %s", p.Title()), primary(c.T("Save"), func() {
 		definition, err := p.WithSources(lines(text.Text))

@@ -39,6 +39,7 @@ type detail struct {
 	*ui
 	view, filled, empty fyne.CanvasObject
 	title, about        *w.Text
+	replay              *w.Button
 	notices             *section
 	chainView           *w.Drawing
 	tabs                *w.Choice
@@ -60,14 +61,14 @@ func newDetail(u *ui) *detail {
 		body: newBodyView(u.shell), headers: newHeaderView(u.shell),
 	}
 	d.chainView, d.scroll = w.Chain(d.links), w.Scroll(w.Pad(14, 12, d.other.view))
-	d.tabs.Set(u.prefs.Int("part"))
+	d.tabs.Set(u.memory.Part)
 	d.tabs.OnChosen = func(part int) {
-		u.prefs.SetInt("part", part)
+		u.memory.Part = part
 		d.scroll.ScrollToTop()
 		d.showPart()
 	}
-	actions := w.Row(6,
-		w.NewButton(w.Primary, theme.IconReplay, u.T("Replay"), func() { u.captures.withCurrent(u.captures.replayNow) }),
+	d.replay = w.NewButton(w.Primary, theme.IconReplay, u.T("Replay"), func() { u.captures.withCurrent(u.captures.replayNow) })
+	actions := w.Row(6, d.replay,
 		w.NewButton(w.Plain, theme.IconEdit, u.T("Edit…"), func() { u.captures.withCurrent(u.captures.editDialog) }),
 		w.NewMenuButton(w.Plain, u.T("Actions"), func() *fyne.Menu { return fyne.NewMenu("", u.captures.actions()[1:]...) }))
 	d.filled = w.Column(0,
@@ -175,7 +176,7 @@ func (d *detail) show() {
 		repeat = d.F("repeat of %s", number(r.DuplicateOf))
 	}
 	d.about.SetText(joined(number(r.ID), d.ui.title(r.Provider), r.ReceivedAt.Local().Format(time.DateTime), repeat, r.ObjectID))
-	d.notices.show(d.buildNotices, r.Summary, r.Attempts)
+	d.notices.show(d.buildNotices, r.Summary, r.Attempts, d.lateFailure())
 	d.chainView.Refresh()
 	d.tabs.Buttons[partHeaders].SetCount(count(len(r.Request.Headers)))
 	d.tabs.Buttons[partAttempts].SetCount(count(len(r.Attempts)))
@@ -209,10 +210,21 @@ func (d *detail) buildNotices() []fyne.CanvasObject {
 			notices = append(notices, w.Notice(status, "", link(d.T("What to do"), func() { d.tabs.Choose(partEvidence) })))
 		}
 	}
+	if evidence := d.lateFailure(); evidence != "" && len(notices) == 1 {
+		notices = append(notices, w.Notice(bad(d.sentence(evidence)), ""))
+	}
 	if r.Note != "" {
 		notices = append(notices, w.Line(d.F("Note: %s", strings.Join(lines(r.Note), " ")), w.Style{Tone: theme.Accent}))
 	}
 	return notices
+}
+
+// lateFailure is the evidence of a failure behind the app's reply, which only the probes can see.
+func (d *detail) lateFailure() string {
+	if l := d.diagnosis.Chain.Broken(); l != nil && (l.Stage == "stored" || l.Stage == "completed") && len(d.record.Attempts) > 0 {
+		return l.Evidence
+	}
+	return ""
 }
 
 func (d *detail) showPart() {

@@ -98,6 +98,9 @@ func (d *dialog) fail(err error) {
 // attempt runs a dialog's command. An error stays in the dialog beside what
 // was typed, and closing the dialog cancels the command.
 func attempt[T any](d *dialog, command func(context.Context) (T, error), then func(T)) {
+	if !slices.Contains(d.dialogs, d) {
+		return
+	}
 	if d.confirm != nil {
 		d.confirm.SetEnabled(false)
 	}
@@ -133,8 +136,8 @@ func (s *shell) ask(title, consequence, action string, onYes func()) {
 	}), w.Paragraph(consequence, w.Style{}))
 }
 
-// typedKey gets the keys that no widget wanted.
-func (s *shell) typedKey(e *fyne.KeyEvent) {
+// dialogKey closes or confirms the top dialog.
+func (s *shell) dialogKey(e *fyne.KeyEvent) {
 	d := s.topDialog()
 	switch {
 	case d == nil || s.window.Canvas().Overlays().Top() != d.sheet:

@@ -73,14 +73,21 @@ func newDrillsPage(u *ui) *drillsPage {
 	})
 	left := w.Column(0, w.Pad(12, 8, w.Column(6, w.Row(6, p.all, p.some, setUp, w.Grow(), p.demo), p.source, p.summary.view)), w.Rule(),
 		w.Grow(p.table.View), w.Rule(), w.Pad(10, 4, w.Row(8, w.Sized(120, 0, p.seed), p.remote, w.Grow(), p.save)))
-	p.view = u.split("drills split", 0.45, left, p.scroll)
-	for _, info := range drill.All() {
-		p.rows = append(p.rows, drillRow{Progress: drill.Progress{Drill: info.Name}})
-	}
+	p.view = u.split(pageDrills, 0.45, left, p.scroll)
+	p.rows = everyDrill()
 	return p
 }
 
+func everyDrill() (rows []drillRow) {
+	for _, info := range drill.All() {
+		rows = append(rows, drillRow{Progress: drill.Progress{Drill: info.Name}})
+	}
+	return rows
+}
+
 func (p *drillsPage) content() fyne.CanvasObject { return p.view }
+
+func (p *drillsPage) mainList() *w.List { return p.table.List }
 
 func (p *drillsPage) refresh(bool) {
 	p.source.SetText(cmp.Or(tilde(p.status.File), p.T("No hookdrill.toml is open")))
@@ -196,9 +203,15 @@ func (p *drillsPage) collect() {
 	p.news = nil
 	p.mu.Unlock()
 	for _, n := range news {
-		i := slices.IndexFunc(p.rows, func(row drillRow) bool { return row.run == n.run && row.Drill == n.Drill })
-		if i < 0 || n.Drill == "" {
+		if n.Drill == "" {
 			continue
+		}
+		if !slices.ContainsFunc(p.rows, func(row drillRow) bool { return row.run == n.run }) {
+			p.rows = append(p.rows, drillRow{run: n.run})
+		}
+		i := slices.IndexFunc(p.rows, func(row drillRow) bool { return row.run == n.run && row.Drill == n.Drill })
+		if i < 0 {
+			i, p.rows = len(p.rows), append(p.rows, n)
 		}
 		p.rows[i] = n
 		if failed := n.Result != nil && n.Result.Verdict == drill.Fail; failed && !p.chosen {
@@ -211,20 +224,12 @@ func (p *drillsPage) collect() {
 	}
 }
 
-// start clears the table for the given runs and carries them out.
-func (p *drillsPage) start(runs []string, work func(context.Context, *job) ([]*drill.Report, error)) {
+// start carries out runs. A drill that is not among the rows joins them when it is announced.
+func (p *drillsPage) start(rows []drillRow, work func(context.Context, *job) ([]*drill.Report, error)) {
 	if p.running {
 		return
 	}
-	p.running, p.chosen, p.reports, p.rows = true, false, nil, nil
-	for _, run := range runs {
-		if run != "" {
-			p.rows = append(p.rows, drillRow{run: run})
-		}
-		for _, info := range drill.All() {
-			p.rows = append(p.rows, drillRow{run, drill.Progress{Drill: info.Name}})
-		}
-	}
+	p.running, p.chosen, p.reports, p.rows = true, false, nil, rows
 	p.table.Mark(-1)
 	p.show()
 	runJob(p.shell, p.T("Running drills"), func(ctx context.Context, j *job) ([]*drill.Report, error) {
@@ -268,7 +273,7 @@ func (p *drillsPage) runSelected() {
 // withFile runs an action once the open file's commands, as they are now, have been agreed to.
 func (p *drillsPage) withFile(action func(engine.DrillRequest)) {
 	var r reader
-	request := engine.DrillRequest{AllowRemote: p.remote.On()}
+	request := engine.DrillRequest{File: p.status.File, AllowRemote: p.remote.On()}
 	request.Seed = read(&r, p.seed, func(s string) (uint64, error) { return strconv.ParseUint(s, 10, 64) }, p.F("%s must be a whole number.", p.T("Seed")))
 	switch {
 	case r.err != nil:
@@ -277,7 +282,8 @@ func (p *drillsPage) withFile(action func(engine.DrillRequest)) {
 		p.chooseFile()
 	default:
 		fetch(p.shell, inspect(p.status.File), func(info engine.FileInfo) {
-			if p.status.FileAgreed && info.Digest == p.status.Settings.Agreed {
+			named := p.status.Settings.File != info.Path // on the command line, which is consent
+			if p.status.FileAgreed && (named || info.Digest == p.status.Settings.Agreed) {
 				action(request)
 			} else {
 				p.agree(info, func() { action(request) })
@@ -289,7 +295,7 @@ func (p *drillsPage) withFile(action func(engine.DrillRequest)) {
 func (p *drillsPage) run(names []string) {
 	p.withFile(func(request engine.DrillRequest) {
 		request.Names = names
-		p.start([]string{""}, func(ctx context.Context, j *job) ([]*drill.Report, error) {
+		p.start(everyDrill(), func(ctx context.Context, j *job) ([]*drill.Report, error) {
 			report, err := p.session.Drill(ctx, request, func(progress drill.Progress) {
 				tally(j, progress)
 				p.report("", progress)
@@ -300,7 +306,7 @@ func (p *drillsPage) run(names []string) {
 }
 
 func (p *drillsPage) runDemo() {
-	p.start([]string{demo.Buggy, demo.Mended}, func(ctx context.Context, j *job) ([]*drill.Report, error) {
+	p.start(nil, func(ctx context.Context, j *job) ([]*drill.Report, error) {
 		result, err := p.session.Demo(ctx, engine.DemoRequest{}, func(progress demo.Progress) {
 			tally(j, progress.Progress)
 			p.report(progress.Shop, progress.Progress)

@@ -62,11 +62,13 @@ func newFaultsPage(u *ui) *faultsPage {
 		w.Field(u.T("Only requests that match"), p.matching))
 	left := w.Column(0, w.Grow(w.Scroll(w.Pad(14, 10, form))), w.Rule(),
 		w.Pad(14, 8, w.Row(12, w.NewButton(w.Primary, theme.IconFault, u.T("Arm"), p.arm), w.Grow(p.spec))))
-	p.view = u.split("faults split", 0.5, left, p.processes.view)
+	p.view = u.split(pageFaults, 0.5, left, p.processes.view)
 	return p
 }
 
 func (p *faultsPage) content() fyne.CanvasObject { return p.view }
+
+func (p *faultsPage) mainList() *w.List { return p.kinds }
 
 func (p *faultsPage) refresh(bool) {
 	var names []string

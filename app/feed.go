@@ -93,7 +93,8 @@ func (f *feed) collect() bool {
 	}
 	h.Lock()
 	defer h.Unlock()
-	found := h.found
+	// An update may have brought some of them already.
+	found := slices.DeleteFunc(h.found, func(s capture.Summary) bool { return len(f.rows) > 0 && s.ID >= f.rows[len(f.rows)-1].ID })
 	f.rows, f.ceiling, h.found = append(f.rows, found...), max(f.ceiling, h.ceiling), nil
 	return len(found) > 0
 }

@@ -104,6 +104,18 @@ func (u *ui) newProviderField(name, none string) *providerField {
 	return f
 }
 
+// newSampleFields choose a provider and one of its sample events.
+func (u *ui) newSampleFields(name string) (*providerField, *w.Select) {
+	sender, event := u.newProviderField(cmp.Or(name, "stripe"), ""), w.NewSelect(w.Plain, nil, "")
+	sender.onChanged = func() {
+		if p := u.provider(sender.name); p != nil {
+			event.Set(w.Options(p.Events()...), "")
+		}
+	}
+	sender.onChanged()
+	return sender, event
+}
+
 // title returns the name that people know a provider by.
 func (u *ui) title(name string) string {
 	if p := u.provider(name); p != nil {
@@ -127,4 +139,8 @@ func (u *ui) secretHelp(name string) string {
 	return u.F("The signing secret in the webhook settings at %s.", p.Title())
 }
 
-const exampleTarget = "http://127.0.0.1:8000/webhooks"
+// Placeholders that show what a field takes.
+const (
+	exampleTarget = "http://127.0.0.1:8000/webhooks"
+	exampleSet    = "data.object.amount=500"
+)

@@ -125,6 +125,8 @@ func (s *shell) reply(c *capture.Summary) w.Status {
 		return waiting(s.state(c.State))
 	case c.LastStatus != 0 && c.LastError == "":
 		return good(strconv.Itoa(c.LastStatus))
+	case c.LastError == (&capture.Attempt{Dropped: true}).Failure():
+		return warn(s.T("lost"))
 	case c.LastStatus != 0:
 		return bad(strconv.Itoa(c.LastStatus))
 	case c.AttemptCount > 0:

@@ -34,7 +34,7 @@ func newFrame(u *ui) *frame {
 	body := w.Grow()
 	f.tabs.OnChosen = func(i int) {
 		u.window.Canvas().Unfocus()
-		u.prefs.SetInt("page", i)
+		u.memory.Page = i
 		u.pages[i].refresh(true)
 		w.Replace(body, u.pages[i].content())
 		body.Refresh() // the theme may have changed while the page was away
@@ -50,7 +50,7 @@ func newFrame(u *ui) *frame {
 	address := w.Outlined(w.Pad(2, 1, w.Row(4, f.reach, w.Grow(f.url), u.copyButton(u.address))))
 	top := w.Columns(12, w.Sized(0, 40, f.tabs.Row), w.Grow(w.Trailing(640, w.Row(8, w.Grow(address), f.publish))))
 	bottom := w.Row(4, f.target, f.backlog, f.processes, f.faults, f.clear, f.alerts, w.Grow(), u.jobView, w.Pad(6, 0, f.stored))
-	toasts := w.Pad(14, 12, w.Column(0, w.Grow(), w.Row(0, w.Sized(430, 0, u.toastView), w.Grow())))
+	toasts := w.Pad(14, 52, w.Column(0, w.Grow(), w.Row(0, w.Sized(430, 0, u.toastView), w.Grow())))
 	f.view = w.Sized(960, 560, w.Column(0, w.Bar(8, 0, top), w.Rule(), w.Grow(body, toasts), w.Rule(), w.Bar(6, 1, bottom)))
 	return f
 }

@@ -29,7 +29,7 @@ func (u *ui) item(label string, key fyne.KeyName, modifier fyne.KeyModifier, act
 func (u *ui) mainMenu() *fyne.MainMenu {
 	line, c := fyne.NewMenuItemSeparator, u.captures
 	quit := u.item(u.T("Quit"), fyne.KeyQ, 0, u.quit)
-	quit.IsQuit = true
+	quit.IsQuit, quit.Action = true, u.quit // also while a dialog is open
 
 	view := fyne.NewMenu(u.T("View"))
 	for i, label := range []string{u.T("Captures"), u.T("Endpoints"), u.T("Faults and processes"), u.T("Drills"), u.T("Overview")} {
@@ -82,8 +82,8 @@ func (u *ui) switchTheme() {
 }
 
 func (u *ui) setTheme(mode theme.Mode) {
-	if u.prefs.String("theme") != string(mode) {
-		u.prefs.SetString("theme", string(mode))
+	if u.memory.Theme != mode {
+		u.memory.Theme = mode
 		u.app.Settings().SetTheme(theme.New(mode))
 	}
 }

@@ -51,9 +51,9 @@ func newOverviewPage(u *ui) *overviewPage {
 		backlog: w.NewChart(u.T("Backlog"), theme.Warn, whole),
 		none:    w.Pad(12, 10, w.Help(u.T("None. A capture lands here when Hookdrill gives up delivering it."))),
 	}
-	p.period.Set(u.prefs.Int("period"))
+	p.period.Set(u.memory.Period)
 	p.period.OnChosen = func(i int) {
-		u.prefs.SetInt("period", i)
+		u.memory.Period = i
 		p.read()
 	}
 	figure := func(name string, value func() int64, alarm theme.Tone) fyne.CanvasObject {
@@ -119,6 +119,8 @@ func (p *overviewPage) deadLetters() fyne.CanvasObject {
 }
 
 func (p *overviewPage) content() fyne.CanvasObject { return p.view }
+
+func (p *overviewPage) mainList() *w.List { return ifShown(p.letters.List, p.letters.View) }
 
 func (u *ui) togglePause() { u.do(given(u.session.PauseDelivery, !u.status.Paused), nil) }
 

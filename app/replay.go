@@ -58,12 +58,20 @@ func (u *ui) newDeliveryForm(to, emptyMeans string) *deliveryForm {
 	return f
 }
 
+// targetOf returns where an endpoint forwards, or "" if it does not or is not in force.
+func (u *ui) targetOf(endpoint string) string {
+	if e := u.endpoint(endpoint); e.Name == endpoint {
+		return e.Forward
+	}
+	return ""
+}
+
 // replayForm starts at the capture's endpoint if that has a target, or else at the last URL used.
 func (u *ui) replayForm(endpoint string) *deliveryForm {
-	if target := u.endpoint(endpoint).Forward; target != "" {
+	if target := u.targetOf(endpoint); target != "" {
 		return u.newDeliveryForm("", target)
 	}
-	return u.newDeliveryForm(u.prefs.String("replay to"), exampleTarget)
+	return u.newDeliveryForm(cmp.Or(u.memory.ReplayTo, u.endpoint("").Forward), exampleTarget)
 }
 
 func (f *deliveryForm) read() (engine.Destination, engine.Sending, error) {
@@ -139,7 +147,7 @@ func (u *ui) send(d *dialog, title string, run sender) {
 
 func (u *ui) replay(d *dialog, request engine.ReplayRequest) {
 	if to, err := url.Parse(request.To); err == nil && to.Host != "" && to.User == nil && to.RawQuery == "" {
-		u.prefs.SetString("replay to", request.To)
+		u.memory.ReplayTo = request.To
 	}
 	// Several rows can be selected in one stroke, with a forgery among them unseen.
 	request.Bulk = len(request.IDs) > 1
@@ -151,7 +159,7 @@ func (u *ui) replay(d *dialog, request engine.ReplayRequest) {
 // replayNow sends the selection to its endpoint's target, signed afresh. It
 // asks first if there is no target, or if signing would vouch for a refused request.
 func (p *capturesPage) replayNow(r *capture.Record) {
-	if p.endpoint(r.Endpoint).Forward == "" || len(p.list.selection) == 1 && suspect(r) {
+	if p.targetOf(r.Endpoint) == "" || len(p.list.selection) == 1 && suspect(r) {
 		p.replayDialog(r)
 		return
 	}
@@ -199,9 +207,9 @@ func (u *ui) replayFileDialog() {
 func (p *capturesPage) editDialog(r *capture.Record) {
 	original := r.Request.Body
 	editable := len(original) <= maxEditable && len(payload.Codings(r.Request.Headers)) == 0 && payload.FormatOf(original) != payload.Hex
-	body, left := w.NewEditor("", 15), fyne.CanvasObject(w.Help(p.T("This body is too large, compressed or binary, so it is not edited as text. Set its fields, or take a new body from a file.")))
+	body, left := w.NewEditor("", "", 15), fyne.CanvasObject(w.Help(p.T("This body is too large, compressed or binary, so it is not edited as text. Set its fields, or take a new body from a file.")))
 	if editable {
-		body.Text = string(original)
+		body.SetText(string(original))
 		indent := link(p.T("Indent"), func() {
 			var indented bytes.Buffer
 			if json.Indent(&indented, []byte(body.Text), "", "  ") == nil {
@@ -212,8 +220,7 @@ func (p *capturesPage) editDialog(r *capture.Record) {
 		left = w.Column(3, body, w.Row(0, w.Grow(w.Help(p.T("Only what you change is changed. The capture itself stays as it is."))), indent))
 	}
 	shown := body.Text
-	set, headers, file := w.NewEditor("", 4), w.NewEditor("", 4), p.newPathField("", "", true)
-	set.PlaceHolder, headers.PlaceHolder = "data.object.amount=500", "X-Debug: 1"
+	set, headers, file := w.NewEditor("", exampleSet, 4), w.NewEditor("", "X-Debug: 1", 4), p.newPathField("", "", true)
 	form := p.replayForm(r.Endpoint)
 	var d *dialog
 	d = p.open(wide, p.F("Edit and replay %s", number(r.ID)), primary(p.T("Replay"), func() {
@@ -248,42 +255,4 @@ func readBody(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, capture.MaxBody+1))
-}
-
-// sendSample sends an event and selects it when it has arrived.
-func (u *ui) sendSample(request engine.SendRequest) { u.sendSampleFrom(nil, request) }
-
-func (u *ui) sendSampleFrom(d *dialog, request engine.SendRequest) {
-	u.captures.selectAfter = u.status.Stored.LastID
-	u.goTo(pageCaptures)
-	u.send(d, u.T("Sending"), func(ctx context.Context, progress func(engine.Replayed)) (engine.ReplaySummary, error) {
-		return u.session.Send(ctx, request, progress)
-	})
-}
-
-// sendDialog sends a sample event to an endpoint, "" for the first, or to any URL.
-func (u *ui) sendDialog(endpoint string) {
-	first := u.endpoint(endpoint)
-	from, event := u.newProviderField(cmp.Or(first.Provider, "stripe"), ""), w.NewSelect(w.Plain, nil, "")
-	from.onChanged = func() {
-		if p := u.provider(from.name); p != nil {
-			event.Set(w.Options(p.Events()...), "")
-		}
-	}
-	from.onChanged()
-	through := w.NewSelect(w.Plain, u.endpointOptions(), first.Name)
-	through.OnChanged = func(name string) { from.set(cmp.Or(u.endpoint(name).Provider, from.name)) }
-	set, form := w.NewEditor("", 2), u.newDeliveryForm("", u.T("Empty: through the endpoint"))
-	set.PlaceHolder = "data.object.amount=500"
-	var d *dialog
-	d = u.open(medium+40, u.T("Send a sample event"), primary(u.T("Send"), func() {
-		request, err := engine.SendRequest{Provider: from.name, Event: event.Value(), Endpoint: through.Value(), Edit: engine.Edit{Set: lines(set.Text)}}, error(nil)
-		if request.Destination, request.Sending, err = form.read(); err != nil {
-			d.fail(err)
-		} else {
-			u.sendSampleFrom(d, request)
-		}
-	}), w.Columns(12, w.Sized(170, 0, w.Field(u.T("Provider"), from.button)), w.Grow(w.Field(u.T("Event"), event.Button)), w.Field(u.T("Endpoint"), w.Sized(110, 0, through.Button))),
-		form.basics, w.Field(u.T("Set fields, one on a line"), set), disclosure(u.T("More options"), false, form.options))
-	form.sign.Hide()
 }

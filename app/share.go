@@ -105,7 +105,7 @@ func (u *ui) exportPreview(p engine.Preview) []fyne.CanvasObject {
 }
 
 func (u *ui) importDialog() {
-	file, pasted := u.newPathField("", "incident.hookdrill", true), w.NewEditor("", 6)
+	file, pasted := u.newPathField("", "incident.hookdrill", true), w.NewEditor("", "", 6)
 	var d *dialog
 	d = u.open(medium, u.T("Import"), primary(u.T("Import"), func() {
 		if request := (engine.ImportRequest{Path: file.path(), Text: pasted.Text}); request == (engine.ImportRequest{}) {
@@ -147,7 +147,7 @@ func (u *ui) imported(result engine.Imported) {
 // copyAsCurl aims the command at the endpoint's target, if it has one.
 func (p *capturesPage) copyAsCurl() {
 	p.withCurrent(func(r *capture.Record) {
-		to := p.endpoint(r.Endpoint).Forward
+		to := p.targetOf(r.Endpoint)
 		fetch(p.shell, func(context.Context) (string, error) { return p.archive.Curl(r.ID, to) }, p.copy)
 	})
 }

@@ -34,16 +34,16 @@ type shell struct {
 type toast struct {
 	view  fyne.CanvasObject
 	text  string
-	until time.Time
+	ticks int // left to show; counted and not timed, so that a stall cannot hide it unseen
 }
 
 const maxToasts = 3
 
 // tell shows a passing message. Bad news stays longer and can be dismissed.
 func (s *shell) tell(status w.Status, details string, actions ...fyne.CanvasObject) {
-	t := toast{text: status.Text, until: time.Now().Add(4 * time.Second)}
+	t := toast{text: status.Text, ticks: int(4 * time.Second / tickEvery)}
 	if status.Tone == theme.Bad || status.Tone == theme.Warn || len(actions) > 0 {
-		t.until = time.Now().Add(20 * time.Second)
+		t.ticks *= 4
 		actions = append(actions, w.NewButton(w.Quiet, "", s.T("Dismiss"), func() {
 			s.dropToasts(func(other toast) bool { return other.view == t.view })
 		}))
@@ -51,6 +51,13 @@ func (s *shell) tell(status w.Status, details string, actions ...fyne.CanvasObje
 	t.view = w.Toast(status, details, actions...)
 	s.toasts = append(s.toasts[max(0, len(s.toasts)-maxToasts+1):], t)
 	s.dropToasts(func(other toast) bool { return other.text == t.text && other.view != t.view })
+}
+
+func (s *shell) ageToasts() {
+	for i := range s.toasts {
+		s.toasts[i].ticks--
+	}
+	s.dropToasts(func(t toast) bool { return t.ticks < 0 })
 }
 
 func (s *shell) dropToasts(drop func(toast) bool) {

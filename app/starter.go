@@ -1,8 +1,6 @@
 package app
 
 import (
-	"cmp"
-
 	w "github.com/hookdrill/hookdrill/app/widgets"
 	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/drill"
@@ -14,13 +12,7 @@ import (
 func (u *ui) starterDialog() {
 	e := u.endpoint("")
 	file := u.newPathField(absolute(config.DefaultName), config.DefaultName, false)
-	sender, event := u.newProviderField(cmp.Or(e.Provider, "stripe"), ""), w.NewSelect(w.Plain, nil, "")
-	sender.onChanged = func() {
-		if p := u.provider(sender.name); p != nil {
-			event.Set(w.Options(p.Events()...), "")
-		}
-	}
-	sender.onChanged()
+	sender, event := u.newSampleFields(e.Provider)
 	target, secretEnv := w.NewEntry(e.Forward, exampleTarget), w.NewEntry(e.SecretEnv, "STRIPE_WEBHOOK_SECRET")
 	handler, worker := w.NewEntry("", "php artisan serve --port 8000"), w.NewEntry("", "php artisan queue:work")
 	place := w.NewEntry("", "database/database.sqlite")
@@ -38,7 +30,14 @@ func (u *ui) starterDialog() {
 			Provider: sender.name, Event: event.Value(), Forward: target.Value(), SecretEnv: secretEnv.Value(),
 			Handler: handler.Value(), Worker: worker.Value(), EffectsQuery: effects.Value(), StoredQuery: stored.Value(),
 		}
-		*map[string]*string{"SQLite": &form.SQLite, "PostgreSQL": &form.PostgresEnv, "MySQL": &form.MySQLEnv}[database.Value()] = place.Value()
+		switch database.Value() {
+		case "SQLite":
+			form.SQLite = place.Value()
+		case "PostgreSQL":
+			form.PostgresEnv = place.Value()
+		default:
+			form.MySQLEnv = place.Value()
+		}
 		request := engine.InitRequest{File: file.path(), Overwrite: true, Form: form}
 		u.unlessTaken(request.File, func() {
 			attempt(d, bind(u.session.Init, request), func(result engine.InitResult) {

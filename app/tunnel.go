@@ -37,9 +37,9 @@ func (u *ui) newTunnelForm(none string) *tunnelForm {
 		proxies: w.NewEntry(strings.Join(last.Proxies, " "), "10.0.0.0/8"), listen: w.NewEntry(last.Listen, u.T("Empty: the local address")),
 	}
 	if last.Name() == kinds.Ngrok {
-		f.reserved.Text = last.URL
+		f.reserved.SetText(last.URL)
 	} else {
-		f.public.Text = last.URL
+		f.public.SetText(last.URL)
 	}
 	trust := func() fyne.CanvasObject {
 		return w.Fields(w.Field(u.T("Trusted hops"), f.hops), w.Field(u.T("Trusted proxies"), f.proxies))

@@ -34,14 +34,19 @@ func (u *ui) verifyDialog(r *capture.Record) {
 func (u *ui) explanation(e provider.Explanation) []fyne.CanvasObject {
 	verdict := u.verdict(e.Verdict)
 	verdict.Text = u.sentence(verdict.Text) + ": " + u.Phrase(e.Reason)
-	sender, signed := "", capture.Shorten(capture.Printable(e.Signed), 600)
+	sender, signed := "", capture.Shorten(strings.ReplaceAll(e.Signed, "\n", `\n`), 220)
 	if e.Provider != "" {
 		sender = joined(u.title(e.Provider), u.grade(e.Evidence).Text)
+	}
+	size := ""
+	if e.SignedSize > 0 {
+		size = u.N(e.SignedSize, "%d byte", "%d bytes")
 	}
 	return views(w.Notice(verdict, u.sentence(e.Finding)), w.Facts(
 		w.Fact{Name: u.T("Provider"), Value: sender},
 		w.Fact{Name: u.T("Proof"), Value: u.Phrase(e.Scheme)},
 		w.Fact{Name: u.T("Signed string"), Value: signed, Mono: true},
+		w.Fact{Name: u.T("Size"), Value: size},
 		w.Fact{Name: u.T("Received signature"), Value: strings.Join(e.Received, "\n"), Mono: true},
 		w.Fact{Name: u.T("Computed signature"), Value: e.Computed, Mono: true},
 		w.Fact{Name: u.T("Secret"), Value: u.Phrase(e.Secret)},

@@ -50,12 +50,12 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 				u.openTunnel(spec)
 			}
 			if sample {
-				u.sendSample(engine.SendRequest{Endpoint: endpoint.Name})
+				u.sendSample(nil, engine.SendRequest{Endpoint: endpoint.Name})
 			}
 		})
 	}
 	skip := func() {
-		u.prefs.SetBool(u.folderKey("welcomed"), true)
+		u.memory.Welcomed = true
 		u.changed()
 	}
 	step := func(n int, title string, objects ...fyne.CanvasObject) fyne.CanvasObject {

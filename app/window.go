@@ -35,8 +35,17 @@ const (
 // A page is one of the window's main views.
 type page interface {
 	content() fyne.CanvasObject
+	// mainList returns the list that the arrow keys work on, or nil if none shows.
+	mainList() *w.List
 	// refresh follows a new status while the page shows. Without news, only time has passed.
 	refresh(news bool)
+}
+
+func ifShown(list *w.List, parents ...fyne.CanvasObject) *w.List {
+	if slices.ContainsFunc(parents, func(o fyne.CanvasObject) bool { return !o.Visible() }) {
+		return nil
+	}
+	return list
 }
 
 // The pages, in the order of their tabs.
@@ -53,9 +62,12 @@ type ui struct {
 	*shell
 	session *control.Session
 	archive *engine.Archive
-	prefs   fyne.Preferences
 	catalog *provider.Catalog
 	status  engine.Status
+
+	memory, remembered memory // as it is, and as last saved
+	remembering        loader
+	end                context.CancelFunc // of ctx
 
 	frame     *frame
 	captures  *capturesPage
@@ -79,9 +91,9 @@ type Options struct {
 
 // Mount fills a window and keeps it up to date. It must be called before the
 // event loop runs, and the function that it returns after the loop has ended.
-func Mount(a fyne.App, window fyne.Window, o Options) (unmount func(), err error) {
+func Mount(a fyne.App, window fyne.Window, o Options) (unmount func() error, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	u := &ui{session: o.Session, prefs: a.Preferences()}
+	u := &ui{session: o.Session, end: cancel}
 	u.shell = &shell{
 		Words: o.Words, app: a, window: window, ctx: ctx, post: o.Post,
 		changed: func() { u.dirty.Store(true) }, jobView: w.Row(0), toastView: w.Column(6),
@@ -96,12 +108,14 @@ func Mount(a fyne.App, window fyne.Window, o Options) (unmount func(), err error
 		cancel()
 		return nil, err
 	}
+	u.recall()
 	u.build()
 	u.workers.Go(func() { u.watch(o.Listen) })
 	u.workers.Go(u.beat)
-	return func() {
+	return func() error {
 		cancel()
 		u.workers.Wait()
+		return u.writeMemory(u.memory)
 	}, nil
 }
 
@@ -112,31 +126,49 @@ func ShowFailure(a fyne.App, window fyne.Window, text *words.Words, err error) {
 	window.Resize(fyne.NewSize(medium, 320))
 }
 
-// folderKey names a preference that belongs to this data folder alone.
-func (u *ui) folderKey(name string) string { return name + " in " + string(u.archive.Dir()) }
-
 func (u *ui) build() {
-	u.app.Settings().SetTheme(theme.New(theme.Mode(u.prefs.String("theme"))))
+	u.app.Settings().SetTheme(theme.New(u.memory.Theme))
 	u.captures, u.endpoints, u.drills = newCapturesPage(u), newEndpointsPage(u), newDrillsPage(u)
 	u.pages = []page{u.captures, u.endpoints, newFaultsPage(u), u.drills, newOverviewPage(u)}
 	u.frame = newFrame(u)
 	u.window.SetPadded(false)
 	u.window.SetMainMenu(u.mainMenu())
 	u.window.SetContent(u.frame.view)
-	u.window.Canvas().SetOnTypedKey(u.typedKey)
+	u.window.Canvas().SetOnTypedKey(u.spareKey)
 	u.window.SetOnDropped(func(_ fyne.Position, files []fyne.URI) { u.dropped(files) })
 	u.window.SetCloseIntercept(u.quit)
-	u.window.Resize(fyne.NewSize(float32(u.prefs.IntWithFallback("width", 1280)), float32(u.prefs.IntWithFallback("height", 720))))
+	u.window.Resize(fyne.NewSize(u.memory.Width, u.memory.Height))
 	u.frame.refresh()
-	u.frame.tabs.Choose(u.prefs.Int("page"))
+	u.frame.tabs.Choose(u.memory.Page)
 }
 
 func (u *ui) quit() {
-	if len(u.jobs) == 0 {
+	leave := func() {
+		u.remember()
+		u.end()
 		u.app.Quit()
+	}
+	if len(u.jobs) == 0 {
+		leave()
+	} else {
+		u.ask(u.T("Quit now?"), u.T("Work is still going on, and quitting cancels it."), u.T("Quit"), leave)
+	}
+}
+
+// spareKey gets the keys that no widget wanted. Arrows and Escape lead to the page's list.
+func (u *ui) spareKey(e *fyne.KeyEvent) {
+	if u.window.Canvas().Overlays().Top() != nil {
+		u.dialogKey(e)
 		return
 	}
-	u.ask(u.T("Quit now?"), u.T("Work is still going on, and quitting cancels it."), u.T("Quit"), u.app.Quit)
+	switch list := u.page().mainList(); {
+	case list == nil:
+	case e.Name == fyne.KeyUp || e.Name == fyne.KeyDown:
+		list.Focus()
+		list.TypedKey(e)
+	case e.Name == fyne.KeyEscape:
+		list.Focus()
+	}
 }
 
 func (u *ui) goTo(page int) { u.frame.tabs.Choose(page) }
@@ -217,7 +249,7 @@ func (u *ui) beat() {
 func (u *ui) tick() {
 	defer u.ticking.Store(false)
 	now := time.Now()
-	u.dropToasts(func(t toast) bool { return now.After(t.until) })
+	u.ageToasts()
 	for _, j := range u.jobs {
 		j.refresh()
 	}
@@ -230,7 +262,7 @@ func (u *ui) tick() {
 	news := u.dirty.Swap(false)
 	if probe {
 		u.probed = now
-		u.rememberSize()
+		u.remember()
 	}
 	load(u.shell, &u.looking, bind(u.session.Status, engine.StatusRequest{Probe: probe}), func(status engine.Status, err error) {
 		if err != nil {
@@ -244,17 +276,6 @@ func (u *ui) tick() {
 		u.frame.refresh()
 		u.page().refresh(news)
 	})
-}
-
-func (u *ui) rememberSize() {
-	size := u.window.Canvas().Size()
-	u.prefs.SetInt("width", int(size.Width))
-	u.prefs.SetInt("height", int(size.Height))
-}
-
-// split returns two views side by side, whose division is remembered under a name.
-func (u *ui) split(name string, share float64, first, second fyne.CanvasObject) fyne.CanvasObject {
-	return w.Split(first, second, float32(u.prefs.FloatWithFallback(name, share)), func(share float32) { u.prefs.SetFloat(name, float64(share)) })
 }
 
 // endpoint returns the endpoint with a name, or else the first, or else an empty one.

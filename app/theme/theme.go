@@ -130,7 +130,7 @@ func palette(name Tone) (light, dark uint32) {
 	case Border:
 		return 0xcbd0d9ff, 0x3d434fff
 	case fynetheme.ColorNameInputBorder:
-		return 0xe9ebf0ff, 0x3d434fff // drawn two pixels wide, and darker than it is given
+		return 0xdfe3eaff, 0x3d434fff // drawn darker than it is given
 	case Hover:
 		return 0x1b1f270e, 0xffffff10
 	case Selected, fynetheme.ColorNameFocus:

@@ -1,6 +1,7 @@
 package widgets
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -35,8 +36,8 @@ func NewSecretEntry(placeholder string) *Entry {
 }
 
 // NewEditor returns a monospace field of several lines.
-func NewEditor(text string, rows int) *Entry {
-	e := NewEntry(text, "")
+func NewEditor(text, placeholder string, rows int) *Entry {
+	e := NewEntry(text, placeholder)
 	e.MultiLine, e.Wrapping, e.Scroll, e.CursorColumn = true, fyne.TextWrapBreak, fyne.ScrollVerticalOnly, 0
 	e.TextStyle.Monospace = true
 	e.SetMinRowsVisible(rows)
@@ -49,7 +50,7 @@ func (e *Entry) Value() string { return strings.TrimSpace(e.Text) }
 // MinSize implements fyne.CanvasObject, in whole pixels so that edges stay sharp.
 func (e *Entry) MinSize() fyne.Size {
 	size := e.Entry.MinSize()
-	return fyne.NewSize(round(size.Width), round(size.Height))
+	return fyne.NewSize(size.Width, float32(math.Ceil(float64(size.Height))))
 }
 
 // AcceptsTab implements fyne.Tabbable: Tab always moves on to the next field.

@@ -5,6 +5,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/lang"
 	"fyne.io/fyne/v2/widget"
 
 	"github.com/hookdrill/hookdrill/app/theme"
@@ -68,6 +69,11 @@ func (t *Text) SetText(text string) {
 	if t.set(text) {
 		t.Refresh()
 	}
+}
+
+// TappedSecondary implements fyne.SecondaryTappable. Text cannot be selected, so it offers a copy.
+func (t *Text) TappedSecondary(e *fyne.PointEvent) {
+	showMenu(t, fyne.NewMenu("", fyne.NewMenuItem(lang.L("Copy"), func() { fyne.CurrentApp().Clipboard().SetContent(t.text) })), e.Position)
 }
 
 func (t *Text) layOut() []string {

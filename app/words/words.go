@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,13 +21,7 @@ type Words struct {
 	tag      language.Tag
 	window   map[string]string
 	engine   map[string]string
-	patterns []pattern // the longest first
-}
-
-// A pattern is one of the engine's sentences that has blanks in it.
-type pattern struct {
-	english     *regexp.Regexp
-	translation string
+	patterns []pattern
 }
 
 // For returns the words for a locale such as "ru-RU"; English if there are no others.
@@ -46,21 +39,7 @@ func For(locale string) (*Words, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the translation for %s: %w", base, err)
 	}
-	w := &Words{tag: tag, window: file.Window, engine: file.Engine}
-	for english, translation := range file.Engine {
-		if strings.Contains(english, "%s") {
-			expr := "^" + strings.ReplaceAll(regexp.QuoteMeta(english), "%s", "(.+?)") + "$"
-			w.patterns = append(w.patterns, pattern{regexp.MustCompile(expr), translation})
-		}
-	}
-	slices.SortFunc(w.patterns, func(a, b pattern) int {
-		x, y := a.english.String(), b.english.String()
-		if len(x) != len(y) {
-			return len(y) - len(x)
-		}
-		return strings.Compare(x, y)
-	})
-	return w, nil
+	return &Words{tag, file.Window, file.Engine, compile(file.Engine)}, nil
 }
 
 // T translates a piece of the window's text.
@@ -91,22 +70,4 @@ func (w *Words) N(n int, one, many string) string {
 		text = forms[index]
 	}
 	return fmt.Sprintf(text, n)
-}
-
-// Phrase translates a sentence that the engine wrote, such as a verdict's
-// reason. One that the table does not know stays in English.
-func (w *Words) Phrase(english string) string {
-	if text, ok := w.engine[english]; ok {
-		return text
-	}
-	for _, p := range w.patterns {
-		if match := p.english.FindStringSubmatch(english); match != nil {
-			args := make([]any, len(match)-1)
-			for i, blank := range match[1:] {
-				args[i] = w.Phrase(blank)
-			}
-			return fmt.Sprintf(p.translation, args...)
-		}
-	}
-	return english
 }

@@ -169,7 +169,8 @@ func TestReceiveThroughTheTunnelReplayAndDropAResponse(t *testing.T) {
 	u.click("charge.refunded")
 	u.see("The reply was dropped")
 
-	u.quit()
+	u.press("ctrl+q")
+	u.wait()
 	if status := deliver(t, stripe, public, paid); status == http.StatusOK {
 		t.Error("the tunnel outlived the window")
 	}

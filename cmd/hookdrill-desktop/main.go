@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 
 	"fyne.io/fyne/v2"
 	fyneapp "fyne.io/fyne/v2/app"
@@ -25,6 +26,10 @@ import (
 	"github.com/hookdrill/hookdrill/internal/demo"
 	"github.com/hookdrill/hookdrill/internal/engine"
 )
+
+// gcPercent is below Go's 100 because fonts and an open body make up most of
+// the heap, cost the collector little, and should not count twice.
+const gcPercent = 40
 
 // metadata repeats FyneApp.toml, which an installed program does not have beside it.
 func metadata() fyne.AppMetadata {
@@ -48,6 +53,7 @@ func run(args []string, stderr io.Writer, post poster) int {
 	data := flags.String("data", "", "the data `folder` (default: "+datadir.Variable+", or the user's own)")
 	addr := flags.String("addr", "", "the local `address` to listen on (default: the saved one, or "+engine.DefaultAddr+")")
 	file := flags.String("f", "", "a hookdrill.toml `file` to open; naming it allows its commands")
+	metrics := flags.String("metrics", "", "serve Prometheus metrics at this loopback `address`")
 	version := flags.Bool("version", false, "print the version")
 	switch err := flags.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
@@ -61,7 +67,7 @@ func run(args []string, stderr io.Writer, post poster) int {
 		fmt.Println("hookdrill-desktop", engine.Version)
 		return 0
 	}
-	if err := show(*data, engine.ListenRequest{Addr: *addr, File: *file, Lenient: true}, post); err != nil {
+	if err := show(*data, engine.ListenRequest{Addr: *addr, File: *file, Metrics: *metrics, Lenient: true}, post); err != nil {
 		fmt.Fprintln(stderr, "hookdrill-desktop:", err)
 		return 2
 	}
@@ -69,6 +75,9 @@ func run(args []string, stderr io.Writer, post poster) int {
 }
 
 func show(data string, listen engine.ListenRequest, post poster) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	text, err := words.For(lang.SystemLocale().String())
 	if err != nil {
 		return err
@@ -148,8 +157,5 @@ func start(a fyne.App, window fyne.Window, data string, listen engine.ListenRequ
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	return func() error {
-		unmount()
-		return release()
-	}, nil
+	return func() error { return errors.Join(unmount(), release()) }, nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/demo"
 )
 
-// asWindow, when set, makes the test binary the desktop program. It then also
+// asWindow, when set, makes the test binary the desktop program. Set to "watched", it also
 // answers questions about what is on its screen, on file descriptors 3 and 4.
 const asWindow = "HOOKDRILL_TEST_WINDOW"
 
@@ -25,8 +25,11 @@ func TestMain(m *testing.M) {
 	if status, ok := demo.Child(os.Args[1:]); ok {
 		os.Exit(status)
 	}
-	if os.Getenv(asWindow) == "" {
+	switch os.Getenv(asWindow) {
+	case "":
 		os.Exit(m.Run())
+	case "alone":
+		main()
 	}
 	os.Exit(run(os.Args[1:], os.Stderr, func(window fyne.Window) func(func()) {
 		timer := &taskTimer{}
@@ -42,7 +45,7 @@ func answer(window fyne.Window, timer *taskTimer, questions, answers *os.File) {
 		if _, err := fmt.Sscanf(lines.Text(), "resize %f %f", &width, &height); err == nil {
 			fyne.DoAndWait(func() { window.Resize(fyne.NewSize(width, height)) })
 		} else if lines.Text() == "timings" {
-			fyne.DoAndWait(func() { reply = timer.take() })
+			reply = timer.take()
 		} else {
 			fyne.DoAndWait(func() { reply = look(window.Canvas()) })
 		}

@@ -20,7 +20,7 @@ import (
 var patience = flag.Duration("patience", 2*time.Minute, "how long anything may take before a test gives up on it")
 
 // startDisplay runs an X server until the test ends and returns its name.
-func startDisplay(t testing.TB) string {
+func startDisplay(t testing.TB, options ...string) string {
 	t.Helper()
 	for _, program := range []string{"Xvfb", "xdotool", "xclip"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -28,7 +28,7 @@ func startDisplay(t testing.TB) string {
 		}
 	}
 	r, w := pipe(t)
-	server := exec.Command("Xvfb", "-displayfd", "3", "-screen", "0", "1920x1080x24", "-nolisten", "tcp", "-noreset")
+	server := exec.Command("Xvfb", append([]string{"-displayfd", "3", "-screen", "0", "1920x1080x24", "-nolisten", "tcp", "-noreset", "-r"}, options...)...)
 	server.ExtraFiles = []*os.File{w}
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	must(t, server.Start())
@@ -84,7 +84,7 @@ func launch(t testing.TB, home string, env []string, args ...string) *user {
 	must(t, err)
 	u.program = exec.Command(self, append([]string{"--data", filepath.Join(home, "data"), "--addr", "127.0.0.1:0"}, args...)...)
 	u.program.Env = append([]string{
-		asWindow + "=1", "DISPLAY=" + u.display, "HOME=" + home, "PATH=" + os.Getenv("PATH"), "LANG=en_US.UTF-8",
+		asWindow + "=watched", "DISPLAY=" + u.display, "HOME=" + home, "PATH=" + os.Getenv("PATH"), "LANG=en_US.UTF-8",
 		"HOOKDRILL_KEYRING=off", "FYNE_DISABLE_DPI_DETECTION=true", "GORACE=halt_on_error=1",
 		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(home, "no-bus"),
 	}, env...)
@@ -108,8 +108,12 @@ func launch(t testing.TB, home string, env []string, args ...string) *user {
 
 // quit closes the window and waits for the program to end.
 func (u *user) quit() {
+	u.questions.Close()
+	u.wait()
+}
+
+func (u *user) wait() {
 	if u.program.ProcessState == nil {
-		u.questions.Close()
 		defer time.AfterFunc(*patience, func() { _ = u.program.Process.Kill() }).Stop()
 		if err := u.program.Wait(); err != nil {
 			u.t.Errorf("the program ended with %v", err)
