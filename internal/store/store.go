@@ -153,7 +153,7 @@ func (s *session) pendingMigrations() (version int, scripts []string, err error)
 	return version, scripts[version:], nil
 }
 
-// explain puts SQLite's failures in the user's terms.
+// explain puts SQLite's failures in the user's terms, once.
 func explain(err error) error {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
@@ -161,15 +161,15 @@ func explain(err error) error {
 	}
 	switch failure.Code() & 0xff {
 	case sqlite3.SQLITE_FULL:
-		return fmt.Errorf("the disk is full: %w", err)
+		return fmt.Errorf("the disk is full: %s", err.Error())
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		return fmt.Errorf("the database or its folder is read-only or out of reach: %w", err)
+		return fmt.Errorf("the database or its folder is read-only or out of reach: %s", err.Error())
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		return fmt.Errorf("the database is damaged; move it aside to start afresh (sqlite3's .recover may save its content): %w", err)
+		return fmt.Errorf("the database is damaged; move it aside to start afresh (sqlite3's .recover may save its content): %s", err.Error())
 	case sqlite3.SQLITE_IOERR:
-		return fmt.Errorf("the disk failed or is full: %w", err)
+		return fmt.Errorf("the disk failed or is full: %s", err.Error())
 	case sqlite3.SQLITE_BUSY:
-		return fmt.Errorf("another program holds the database's lock: %w", err)
+		return fmt.Errorf("another program holds the database's lock: %s", err.Error())
 	}
 	return err
 }
