@@ -21,12 +21,9 @@ func (a *app) listGroups(ctx context.Context, query string, by engine.Grouping, 
 	if err != nil {
 		return err
 	}
-	groups, err := archive.Groups(ctx, query, by)
+	groups, err := archive.LastGroups(ctx, query, by, last)
 	if err != nil {
 		return err
-	}
-	if last > 0 {
-		groups = groups[max(len(groups)-last, 0):]
 	}
 	if len(groups) == 0 && !a.json {
 		a.say("No capture matches.")
