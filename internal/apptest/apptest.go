@@ -199,3 +199,13 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		}
 	}
 }
+
+// MustContain fails the test for each part that is missing from text.
+func MustContain(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from %.2000q", part, text)
+		}
+	}
+}

@@ -159,6 +159,12 @@ func (a *app) printSummary(s *capture.Summary) {
 	if s.DuplicateOf != 0 {
 		rest = append(rest, fmt.Sprintf("repeat of %d", s.DuplicateOf))
 	}
+	if s.Pinned {
+		rest = append(rest, "pinned")
+	}
+	if len(s.Tags) > 0 {
+		rest = append(rest, capture.Shorten("tags "+strings.Join(s.Tags, ", "), 80))
+	}
 	if s.Foreign {
 		rest = append(rest, "the exporter's verdict")
 	}

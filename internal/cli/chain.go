@@ -37,13 +37,13 @@ func (a *app) printDiagnosis(id int64, d engine.Diagnosis) {
 		a.print("\nLog")
 	}
 	for _, l := range d.Logs {
-		a.print("  %s", describeLine(l))
+		a.print("  %s", describeLine(l, preciseTime))
 	}
 	a.print("\nEvidence")
 	for _, l := range d.Chain.Links {
 		title := l.Title
 		if !l.At.IsZero() {
-			title += " (" + l.At.Format("15:04:05.000") + ")"
+			title += " (" + l.At.Format(preciseTime) + ")"
 		}
 		a.print("  %-9s  %s\n%13s%s", string(l.State), title, "", l.Evidence)
 	}

@@ -24,25 +24,6 @@ import (
 
 const diagnosedSecret = "a-secret-with-no-telltale-shape"
 
-func mentions(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-// projectFile writes a hookdrill.toml in a folder of its own.
-func projectFile(t *testing.T, format string, args ...any) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "hookdrill.toml")
-	if err := os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // ailingShop has a route for each way to fail, and returns a file whose probes ask it.
 func ailingShop(t *testing.T) (url, file string) {
 	t.Setenv("SHOP_SECRET", diagnosedSecret)
@@ -81,9 +62,9 @@ func ailingShop(t *testing.T) (url, file string) {
 		http = "%[1]s/count/:event_id"`, shop.URL)
 }
 
-func (o *outpost) shown(member string, args ...string) string {
-	o.t.Helper()
-	out, _ := o.run(0, append([]string{"show", "--json"}, args...)...)
+func (c *colleague) shown(member string, args ...string) string {
+	c.t.Helper()
+	out, _ := c.want(0, append([]string{"show", "--json"}, args...)...)
 	var values []string
 	for _, value := range gjson.Get(out, member).Array() {
 		values = append(values, value.String())
@@ -92,45 +73,45 @@ func (o *outpost) shown(member string, args ...string) string {
 }
 
 func TestShowTellsASuccessFromAFalseOne(t *testing.T) {
-	o := newOutpost(t)
+	c := newColleague(t)
 	shop, file := ailingShop(t)
 	for _, path := range []string{"/sound", "/forgetful"} {
-		o.run(0, "send", "stripe", "payment_intent.succeeded", "--to", shop+path, "--secret-env", "SHOP_SECRET")
+		c.want(0, "send", "stripe", "payment_intent.succeeded", "--to", shop+path, "--secret-env", "SHOP_SECRET")
 	}
-	o.run(0, "send", "stripe", "charge.refunded", "--to", shop+"/sound", "--secret-env", "SHOP_SECRET")
-	wantRows(t, []string{o.shown("chain.#.state", "1", "-f", file), o.shown("chain.#.state", "2"), o.shown("chain.#.state", "3", "-f", file)},
+	c.want(0, "send", "stripe", "charge.refunded", "--to", shop+"/sound", "--secret-env", "SHOP_SECRET")
+	wantRows(t, []string{c.shown("chain.#.state", "1", "-f", file), c.shown("chain.#.state", "2"), c.shown("chain.#.state", "3", "-f", file)},
 		"unknown confirmed confirmed confirmed confirmed", "unknown confirmed confirmed unknown unknown", "unknown confirmed confirmed confirmed unknown")
-	out, _ := o.run(0, "show", "2")
+	out, _ := c.want(0, "show", "2")
 	mentions(t, out, "Not checked", "A 200 does not prove it")
-	servertest.Await(t, "the settling time to pass", func() bool { return strings.HasSuffix(o.shown("chain.#.state", "2", "-f", file), "failed failed") })
-	out, _ = o.run(0, "show", "2", "-f", file)
+	servertest.Await(t, "the settling time to pass", func() bool { return strings.HasSuffix(c.shown("chain.#.state", "2", "-f", file), "failed failed") })
+	out, _ = c.want(0, "show", "2", "-f", file)
 	mentions(t, out, "although the app acknowledged", `The chain breaks at "It was durably stored"`)
 }
 
 func TestTheOwnersProbesHintsAndReports(t *testing.T) {
-	o := newOutpost(t)
+	c := newTalker(t)
 	_, file := ailingShop(t)
-	url := o.listen("-f", file)
+	url := c.runListen("-f", file)
 	for i, path := range []string{"/sound", "/slash", "/private", "/guarded?token=query-token"} {
-		o.run(min(i, 1), "send", "stripe", "--to", url+path, "--secret-env", "SHOP_SECRET")
+		c.want(min(i, 1), "send", "stripe", "--to", url+path, "--secret-env", "SHOP_SECRET")
 	}
-	servertest.Await(t, "the effect to be timed", func() bool { return o.shown("timing.effect_ms", "1") != "" })
-	wantRows(t, []string{o.shown("chain.#.state", "1"), o.shown("hints.#.code", "2"), o.shown("hints.#.code", "3"), o.shown("hints.#.code", "4")},
+	servertest.Await(t, "the effect to be timed", func() bool { return c.shown("timing.effect_ms", "1") != "" })
+	wantRows(t, []string{c.shown("chain.#.state", "1"), c.shown("hints.#.code", "2"), c.shown("hints.#.code", "3"), c.shown("hints.#.code", "4")},
 		"unknown confirmed confirmed confirmed confirmed", "trailing-slash", "login-redirect", "csrf")
-	out, _ := o.run(0, "show", "4")
+	out, _ := c.want(0, "show", "4")
 	mentions(t, out, `CSRF token mismatch \x1b[2J`, "/guarded is the webhook's own route", "exempt")
 
 	// A repeat that gets through mends the chain of the first arrival too.
-	o.run(0, "replay", "2", "--to", url+"/sound", "--why", "order 12 is unpaid")
-	mentions(t, o.shown("chain.2.evidence", "5"), "an acknowledgement")
-	mentions(t, o.shown("chain.1.evidence", "2"), "Hookdrill sent it")
-	out, _ = o.run(0, "report", "5")
+	c.want(0, "replay", "2", "--to", url+"/sound", "--why", "order 12 is unpaid")
+	mentions(t, c.shown("chain.2.evidence", "5"), "an acknowledgement")
+	mentions(t, c.shown("chain.1.evidence", "2"), "Hookdrill sent it")
+	out, _ = c.want(0, "report", "5")
 	mentions(t, out, "# Incident: stripe", "| Environment | test |", "Capture 2, attempt 1", "order 12 is unpaid", "took effect, once")
 
 	page := filepath.Join(t.TempDir(), "incident.html")
-	o.run(0, "report", "4", "-o", page)
+	c.want(0, "report", "4", "-o", page)
 	html, _ := os.ReadFile(page)
-	markdown, _ := o.run(0, "report", "4")
+	markdown, _ := c.want(0, "report", "4")
 	mentions(t, string(html), "<!doctype html>", "&lt;script&gt;")
 	for _, leak := range []string{diagnosedSecret[:8], "query-token", "<script>", "\x1b"} {
 		if strings.Contains(string(html)+markdown, leak) {
@@ -138,49 +119,49 @@ func TestTheOwnersProbesHintsAndReports(t *testing.T) {
 		}
 	}
 
-	out, _ = o.run(0, "report", "--runbook")
+	out, _ = c.want(0, "report", "--runbook")
 	mentions(t, out, "## payments (Stripe)", "SHOP_SECRET", "payment_intent.succeeded: 5 captures", "hookdrill reconcile")
 	if strings.Contains(out, "## default") {
 		t.Errorf("the runbook has an endpoint that is not in use:\n%s", out)
 	}
 	for _, args := range [][]string{{}, {"99"}, {"1", "--runbook"}, {"1", "-o", "a.pdf"}, {"--runbook", "--endpoint", "nope"}} {
-		o.run(2, append([]string{"report"}, args...)...)
+		c.want(2, append([]string{"report"}, args...)...)
 	}
 }
 
 func TestDoctorMakesARoundTrip(t *testing.T) {
-	o := newOutpost(t)
-	out, said := o.run(2, "doctor")
+	c := newTalker(t)
+	out, said := c.want(2, "doctor")
 	mentions(t, out+said, "No tunnel has been up", "test and live", "nothing is listening")
 
-	url := o.listen()
-	o.run(0, "tunnel", "open", "--public-url", url)
-	out, _ = o.run(0, "doctor")
+	url := c.runListen()
+	c.want(0, "tunnel", "open", "--public-url", url)
+	out, _ = c.want(0, "doctor")
 	mentions(t, out, "came back to this Hookdrill", "The route works", "Tunnel up since", "right shop")
-	wantRows(t, o.rows(0, "id", "list"))
+	wantRows(t, c.rows(0, "id", "list"))
 
 	// Only the token of a round trip under way escapes capture.
-	out, _ = o.run(1, "doctor", url+"/hook", "--provider", "yookassa")
+	out, _ = c.want(1, "doctor", url+"/hook", "--provider", "yookassa")
 	mentions(t, out, "is private", "YooKassa sends only to https")
-	wantRows(t, o.rows(0, "method", "list", "header."+diagnose.DoctorHeader+"=1"), "POST", "GET")
+	wantRows(t, c.rows(0, "method", "list", "header."+diagnose.DoctorHeader+"=1"), "POST", "GET")
 
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer elsewhere.Close()
-	o.run(0, "tunnel", "open", "--public-url", elsewhere.URL)
-	mentions(t, strings.Join(o.rows(1, "check result checks", "doctor"), "\n"), "round-trip fail", "route fail", "It has changed: it was "+url)
+	c.want(0, "tunnel", "open", "--public-url", elsewhere.URL)
+	mentions(t, strings.Join(c.rows(1, "check result checks", "doctor"), "\n"), "round-trip fail", "route fail", "It has changed: it was "+url)
 }
 
 func TestTheTunnelOfAKilledOwnerIsNotShownAsUp(t *testing.T) {
-	o := newOutpost(t)
-	o.run(1, "status")
-	w, err := store.OpenWriter(datadir.Dir(o.dir).Database())
+	c := newColleague(t)
+	c.want(1, "status")
+	w, err := store.OpenWriter(datadir.Dir(c.data).Database())
 	if err == nil {
 		err = errors.Join(w.LogTunnel(store.TunnelChange{At: time.Now(), Kind: "ngrok", State: "up", URL: "https://a.example"}), w.Close())
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, _ := o.run(2, "doctor")
+	out, _ := c.want(2, "doctor")
 	mentions(t, out, "Tunnel up from", "ended without closing it", "The tunnel is down now")
 }
 
@@ -188,25 +169,25 @@ func TestProcessCommands(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the commands are for sh")
 	}
-	o := newOutpost(t)
-	o.run(2, "process", "list")
+	c := newTalker(t)
+	c.want(2, "process", "list")
 	file := projectFile(t, `
 		[[process]]
 		name = "worker"
 		run = "printf 'took evt_watched \\a\\nup\\n'; cat"
 		ready = "log:^up"`)
-	o.listen("-f", file, "--no-start")
-	wantRows(t, o.rows(0, "name state", "process"), "worker stopped")
+	c.runListen("-f", file, "--no-start")
+	wantRows(t, c.rows(0, "name state", "process"), "worker stopped")
 	shop, _ := ailingShop(t)
-	o.run(0, "send", "stripe", "--to", shop+"/sound", "--set", "id=evt_watched")
+	c.want(0, "send", "stripe", "--to", shop+"/sound", "--set", "id=evt_watched")
 	for _, step := range [][2]string{{"start", "running 1"}, {"pause", "paused 1"}, {"resume", "running 1"}, {"restart", "running 2"}, {"stop", "stopped 2"}, {"start", "running 3"}, {"kill", "killed 3"}} {
-		wantRows(t, o.rows(0, "state starts", "process", step[0], "worker"), step[1])
+		wantRows(t, c.rows(0, "state starts", "process", step[0], "worker"), step[1])
 	}
 	for name, want := range map[string]string{"worker": "is not running", "wroker": "entries are: worker", "": "is empty"} {
-		_, said := o.run(2, "process", "kill", name)
+		_, said := c.want(2, "process", "kill", name)
 		mentions(t, said, want)
 	}
-	wantRows(t, o.rows(0, "text event", "process", "logs", "worker", "-n", "2"), "ready true", "killed true")
-	out, _ := o.run(0, "show", "1")
+	wantRows(t, c.rows(0, "text event", "process", "logs", "worker", "-n", "2"), "ready true", "killed true")
+	out, _ := c.want(0, "show", "1")
 	mentions(t, out, `worker | took evt_watched \x07`)
 }

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/fault"
 )
@@ -83,8 +85,14 @@ func (a *app) clearFaults(cmd *cobra.Command, args []string) error {
 		ids = append(ids, id)
 	}
 	n, err := a.session.ClearFaults(cmd.Context(), ids)
-	if err == nil {
-		a.say("Cleared %d.", n)
+	switch {
+	case err != nil:
+	case n == 0 && len(ids) > 0:
+		err = errors.New("no armed fault has that id; `hookdrill fault` shows them")
+	case a.json:
+		a.printJSON(map[string]int{"cleared": n})
+	default:
+		a.say("Cleared %s.", capture.Count(n, "fault"))
 	}
 	return err
 }

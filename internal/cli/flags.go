@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -80,4 +81,16 @@ func completeFaults(*cobra.Command, []string, string) (specs []string, _ cobra.S
 func faultFlag(cmd *cobra.Command, specs *[]string) {
 	cmd.Flags().StringArrayVar(specs, "fault", nil, "arm a fault by its `spec`, such as drop-response or status=503,next=2; see hookdrill fault --help")
 	_ = cmd.RegisterFlagCompletionFunc("fault", completeFaults)
+}
+
+func connectionFlags(cmd *cobra.Command, host, caFile *string, insecure *bool, timeout *time.Duration) {
+	f := cmd.Flags()
+	f.StringVar(host, "host", "", "Host header for the app: keep (the provider's), or a `name` (default: the target's)")
+	f.StringVar(caFile, "ca-file", "", "PEM `file` to trust for an HTTPS target")
+	f.BoolVar(insecure, "insecure", false, "accept any certificate from an HTTPS target")
+	f.DurationVar(timeout, "timeout", 0, "how long to wait for the app's reply; raise it for breakpoints (default 30s)")
+}
+
+func paramFlag(cmd *cobra.Command, params *map[string]string) {
+	cmd.Flags().StringToStringVar(params, "param", nil, "a signed `name=value` that is not in the request, such as PayPal's webhook_id")
 }

@@ -62,7 +62,7 @@ Every flag is optional. With --check, nothing is written, and a problem gives st
 	flags.BoolVar(&checkOnly, "check", false, "only check an existing file")
 	flags.BoolVar(&allowRemote, "allow-remote", false, "with --check: allow a target that is not on this machine")
 	flags.BoolVar(&req.Overwrite, "force", false, "replace an existing file")
-	flags.StringVar(&req.Provider, "provider", "", "the provider's `name` (default stripe)")
+	a.providerFlag(cmd, &req.Provider, "the provider's `name` (default stripe)")
 	flags.StringVar(&req.Event, "event", "", "the sample `event` that drills send")
 	flags.StringVar(&req.Forward, "forward", "", "`URL` of the app's handler")
 	flags.StringVar(&req.SecretEnv, "secret-env", "", "the `variable` that the app reads its secret from")
@@ -74,6 +74,5 @@ Every flag is optional. With --check, nothing is written, and a problem gives st
 	flags.StringVar(&req.EffectsQuery, "effects", "", "`SQL` that counts one event's effects, by :event_id or :object_id")
 	flags.StringVar(&req.StoredQuery, "stored", "", "`SQL` that counts one event in the app's store")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
-	_ = cmd.RegisterFlagCompletionFunc("provider", a.completeProviders) // fails only for an unknown flag
 	return cmd
 }

@@ -61,7 +61,7 @@ Nothing is public without --tunnel or --public-url.`,
 	connectionFlags(cmd, &ep.Host, &ep.CAFile, &ep.Insecure, &ep.Timeout.Duration)
 	f.BoolVar(&ep.Once, "once", false, "deliver each event id once")
 	f.IntVar(&ep.MaxAttempts, "max-attempts", 0, "failed deliveries before a capture is a dead letter (default 10)")
-	f.StringToStringVar(&ep.Params, "param", nil, "a signed `name=value` that is not in the request, such as PayPal's webhook_id")
+	paramFlag(cmd, &ep.Params)
 	f.StringVar(&ep.APIURL, "api-url", "", "`URL` at which to re-read objects, in place of the provider's API")
 	f.StringVar(&o.standIn, "stand-in", "", "serve the provider API stand-in on this loopback `address`")
 	f.StringVar(&o.request.Metrics, "metrics", "", "serve Prometheus metrics on this loopback `address`")
@@ -70,14 +70,6 @@ Nothing is public without --tunnel or --public-url.`,
 	f.BoolVar(&o.noStart, "no-start", false, "do not start the file's processes")
 	f.BoolVarP(&o.quiet, "quiet", "q", false, "print no line for each capture")
 	return cmd
-}
-
-func connectionFlags(cmd *cobra.Command, host, caFile *string, insecure *bool, timeout *time.Duration) {
-	f := cmd.Flags()
-	f.StringVar(host, "host", "", "Host header for the app: keep (the provider's), or a `name` (default: the target's)")
-	f.StringVar(caFile, "ca-file", "", "PEM `file` to trust for an HTTPS target")
-	f.BoolVar(insecure, "insecure", false, "accept any certificate from an HTTPS target")
-	f.DurationVar(timeout, "timeout", 0, "how long to wait for the app's reply; raise it for breakpoints (default 30s)")
 }
 
 func (o *listenOptions) override(ep *config.Endpoint) {
@@ -156,7 +148,7 @@ func (a *app) printChange(c engine.Change) {
 		a.say("%s %s%s", n.At.Format(time.TimeOnly), label, n.Text)
 	}
 	for _, l := range c.Lines {
-		a.say("%s %s | %s", l.At.Format(time.TimeOnly), l.Process, l.Text)
+		a.say("%s", describeLine(l, time.TimeOnly))
 	}
 	for i := range c.Captures {
 		a.printSummary(&c.Captures[i])

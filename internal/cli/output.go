@@ -11,6 +11,8 @@ import (
 	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
+const preciseTime = "15:04:05.000"
+
 // print writes one line of results. Anything in it may be captured text, so all of it is made printable.
 func (a *app) print(format string, args ...any) {
 	_, _ = a.stdout.WriteString(capture.PrintableLines(fmt.Sprintf(format, printable(args)...)))

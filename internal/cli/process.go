@@ -109,7 +109,7 @@ func (a *app) processLogsCommand() *cobra.Command {
 				if a.json {
 					a.printJSON(lineJSON(l))
 				} else {
-					a.print("%s", describeLine(l))
+					a.print("%s", describeLine(l, preciseTime))
 				}
 			}
 			return err
@@ -127,10 +127,10 @@ type lineJSON struct {
 }
 
 // describeLine sets Hookdrill's own lines, such as "killed", apart from the process's.
-func describeLine(l process.Line) string {
+func describeLine(l process.Line, timeLayout string) string {
 	separator := "|"
 	if l.Event {
 		separator = "*"
 	}
-	return fmt.Sprintf("%s %s %s %s", l.At.Format("15:04:05.000"), l.Process, separator, l.Text)
+	return fmt.Sprintf("%s %s %s %s", l.At.Format(timeLayout), l.Process, separator, l.Text)
 }

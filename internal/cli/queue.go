@@ -77,10 +77,10 @@ func (a *app) queueCommand() *cobra.Command {
 func (a *app) retryCommand() *cobra.Command {
 	var s engine.Selection
 	cmd := &cobra.Command{
-		Use:   "retry (ID... | --all | --query Q)",
+		Use:   "retry (ID... | QUERY | --all)",
 		Short: "Put dead letters back in the queue",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if s.IDs, err = parseIDs(args); err != nil {
+			if s, err = selection(args, s); err != nil {
 				return err
 			}
 			n, err := a.session.Retry(cmd.Context(), s)
@@ -90,7 +90,11 @@ func (a *app) retryCommand() *cobra.Command {
 			if n == 0 && len(s.IDs) > 0 {
 				return errors.New("none of those is a dead letter or being retried; `hookdrill replay` sends any capture")
 			}
-			a.say("%s back in the queue.", capture.Count(n, "capture"))
+			if a.json {
+				a.printJSON(map[string]int{"requeued": n})
+			} else {
+				a.say("%s back in the queue.", capture.Count(n, "capture"))
+			}
 			status, err := a.session.Status(cmd.Context(), engine.StatusRequest{})
 			if err == nil && n > 0 && !status.Listening {
 				a.say("They go out when `hookdrill listen` or the window next runs.")

@@ -72,9 +72,9 @@ func TestReconcileFindsRecoversAndReplays(t *testing.T) {
 	const secret, paid = "whsec_reconcile", "payment_intent.succeeded"
 	t.Setenv("SIGNING_SECRET", secret)
 	t.Setenv("API_KEY", apitest.StripeKey)
-	api, o := apitest.Start(t), newOutpost(t)
+	api, c := apitest.Start(t), newTalker(t)
 	file, db := shippingShop(t, secret)
-	local, at := o.listen("-f", file), time.Now().Add(-time.Hour)
+	local, at := c.runListen("-f", file), time.Now().Add(-time.Hour)
 	deliver := func(secret string, body []byte) {
 		request, _ := http.NewRequest(http.MethodPost, local+"/stripe", bytes.NewReader(body))
 		request.Header.Set("Stripe-Signature", webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: body, Secret: secret}).Header)
@@ -94,72 +94,72 @@ func TestReconcileFindsRecoversAndReplays(t *testing.T) {
 
 	const members = "event_id arrival effect missing"
 	reconcile := []string{"reconcile", "-f", file, "--key-env", "API_KEY", "--api-url", api.URL}
-	wantRows(t, o.rows(1, members, reconcile...),
+	wantRows(t, c.rows(1, members, reconcile...),
 		"evt_fine captured done false",
 		"evt_ignored captured none false",
 		"evt_refused refused none true",
 		"evt_lost never-captured none true",
 		"evt_direct never-captured done false",
 		"evt_other never-captured unknown true")
-	out, said := o.run(1, reconcile...)
+	out, said := c.want(1, reconcile...)
 	if strings.Contains(out, "evt_fine") || !strings.Contains(out, "evt_lost  never captured; no effect; Stripe has not delivered it to 1 endpoint; Stripe may still retry it") ||
 		!strings.Contains(said, "3 missing, 3 without effect, 1 whose effect is unknown.") || strings.Contains(out+said, apitest.StripeKey) {
 		t.Errorf("%s%s", out, said)
 	}
 
 	reconcile = append(reconcile, "--type", "*.succeeded")
-	if _, said := o.run(2, slices.Concat(reconcile, []string{"--recover", "evt_lost,evt_typo"})...); !strings.Contains(said, `no event "evt_typo"`) {
+	if _, said := c.want(2, slices.Concat(reconcile, []string{"--recover", "evt_lost,evt_typo"})...); !strings.Contains(said, `no event "evt_typo"`) {
 		t.Error(said)
 	}
 	for range 2 { // the second time there is nothing left to recover
-		o.run(1, slices.Concat(reconcile, []string{"--recover-all"})...)
+		c.want(1, slices.Concat(reconcile, []string{"--recover-all"})...)
 	}
-	wantRows(t, o.rows(0, "event_id verdict rebuilt target endpoint attempt_count", "list", "via:reconcile"),
+	wantRows(t, c.rows(0, "event_id verdict rebuilt target endpoint attempt_count", "list", "via:reconcile"),
 		"evt_refused unchecked true /stripe payments 0",
 		"evt_lost unchecked true /stripe payments 0")
 
-	o.run(0, "replay", "--query", "via:reconcile id:4..5", "--secret-env", "SIGNING_SECRET")
-	wantRows(t, o.rows(1, "event_id arrival effect times", reconcile...)[2:4], "evt_refused recovered done 1", "evt_lost recovered done 1")
+	c.want(0, "replay", "--query", "via:reconcile id:4..5", "--secret-env", "SIGNING_SECRET")
+	wantRows(t, c.rows(1, "event_id arrival effect times", reconcile...)[2:4], "evt_refused recovered done 1", "evt_lost recovered done 1")
 
 	if _, err := db.Exec("drop table shipments"); err != nil {
 		t.Fatal(err)
 	}
-	wantRows(t, o.rows(1, "effect times", reconcile...), slices.Repeat([]string{"unknown"}, 5)...)
+	wantRows(t, c.rows(1, "effect times", reconcile...), slices.Repeat([]string{"unknown"}, 5)...)
 }
 
 func TestReconcileYooKassaWithTheEndpointsCredentials(t *testing.T) {
 	t.Setenv("SHOP", apitest.YooKassaKey)
-	api, o, at := apitest.Start(t), newOutpost(t), time.Now().Add(-48*time.Hour)
+	api, c, at := apitest.Start(t), newColleague(t), time.Now().Add(-48*time.Hour)
 	api.AddYooKassa("payment", "p1", "succeeded", at, at)
 	api.AddYooKassa("refund", "r1", "succeeded", at.Add(time.Hour), time.Time{})
 	file := tunneltest.Write(t, filepath.Join(t.TempDir(), "hookdrill.toml"),
 		fmt.Sprintf("[[endpoint]]\nname = 'kassa'\npath = '/'\nprovider = 'yookassa'\nsecret_env = 'SHOP'\napi_url = %q\n", api.URL))
 
-	wantRows(t, o.rows(1, "event_id arrival effect notes", "reconcile", "-f", file, "--recover", "refund.succeeded:r1"),
+	wantRows(t, c.rows(1, "event_id arrival effect notes", "reconcile", "-f", file, "--recover", "refund.succeeded:r1"),
 		"payment.succeeded:p1 never-captured unknown []",
 		`refund.succeeded:r1 recovered unknown ["not yet replayed"]`)
-	if _, said := o.run(0, "reconcile", "-f", file, "--recover-all"); !strings.Contains(said, "unknown without a [drill.effects] probe") {
+	if _, said := c.want(0, "reconcile", "-f", file, "--recover-all"); !strings.Contains(said, "unknown without a [drill.effects] probe") {
 		t.Error(said)
 	}
-	wantRows(t, o.rows(0, "provider event_type object_id", "list"), "yookassa refund.succeeded r1", "yookassa payment.succeeded p1")
+	wantRows(t, c.rows(0, "provider event_type object_id", "list"), "yookassa refund.succeeded r1", "yookassa payment.succeeded p1")
 }
 
 func TestReconcileGitHubFetchesOnlyWhatItRecovers(t *testing.T) {
 	t.Setenv("TOKEN", apitest.GitHubToken)
-	api, o := apitest.Start(t), newOutpost(t)
+	api, c := apitest.Start(t), newColleague(t)
 	api.AddGitHub("a", 502, time.Now().Add(-2*time.Hour))
 	api.AddGitHub("b", 502, time.Now().Add(-time.Hour))
-	out, said := o.run(1, "reconcile", "--provider", "github", "--key-env", "TOKEN", "--api-url", api.URL, "--hook", apitest.Repository+":7", "--since", "7d", "--recover", "b")
+	out, said := c.want(1, "reconcile", "--provider", "github", "--key-env", "TOKEN", "--api-url", api.URL, "--hook", apitest.Repository+":7", "--since", "7d", "--recover", "b")
 	if !strings.Contains(out, "issues.opened  a  never captured; effect unknown; GitHub's last try got 502\n") || !strings.Contains(said, "keeps its record for 3 days") || len(api.Calls()) != 2 {
 		t.Errorf("%s%safter %v", out, said, api.Calls())
 	}
-	wantRows(t, o.rows(0, "provider event_type event_id object_id", "list"), "github issues.opened b 11")
+	wantRows(t, c.rows(0, "provider event_type event_id object_id", "list"), "github issues.opened b 11")
 }
 
 func TestReconcileThatCannotRun(t *testing.T) {
 	t.Setenv("API_KEY", apitest.StripeKey)
 	t.Setenv("WRONG_KEY", "sk_test_wrong")
-	api, o := apitest.Start(t), newOutpost(t)
+	api, c := apitest.Start(t), newColleague(t)
 	for flags, words := range map[string]string{
 		"":                                      "name the provider",
 		"--provider slack":                      `not for "slack"`,
@@ -171,7 +171,7 @@ func TestReconcileThatCannotRun(t *testing.T) {
 		"--provider stripe --key-env API_KEY --endpoint other":      `no endpoint "other"`,
 		"--provider github --key-env API_KEY":                       "OWNER/REPO",
 	} {
-		if _, said := o.run(2, append([]string{"reconcile", "--api-url", api.URL}, strings.Fields(flags)...)...); !strings.Contains(said, words) {
+		if _, said := c.want(2, append([]string{"reconcile", "--api-url", api.URL}, strings.Fields(flags)...)...); !strings.Contains(said, words) {
 			t.Errorf("%s: %s", flags, said)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/config"
@@ -38,7 +40,11 @@ or in an owner-only file where there is none, and are never printed.`,
 				return err
 			}
 			saved, err := a.session.SaveSecret(cmd.Context(), req)
-			if err == nil {
+			switch {
+			case err != nil:
+			case a.json:
+				a.printJSON(map[string]any{"owner": saved.Owner, "label": saved.Label, "keyring": saved.InKeyring, "checked": saved.Checked, "now_valid": saved.NowValid})
+			default:
 				a.say("Saved %q in %s. Checked %s again; %d now valid.", saved.Label, secretPlace(saved.InKeyring), capture.Count(saved.Checked, "earlier capture"), saved.NowValid)
 			}
 			return err
@@ -83,8 +89,8 @@ func (a *app) readSecret(variable string) (string, error) {
 		value, err := term.ReadPassword(int(file.Fd()))
 		return string(value), err
 	}
-	value, err := io.ReadAll(io.LimitReader(a.stdin, 1<<20))
-	return strings.TrimRight(string(value), "\r\n"), err
+	value, err := io.ReadAll(io.LimitReader(transform.NewReader(a.stdin, unicode.BOMOverride(transform.Nop)), 1<<20))
+	return strings.Trim(string(value), "\r\n"), err
 }
 
 func (a *app) listSecrets(cmd *cobra.Command) error {

@@ -42,7 +42,7 @@ var negation = regexp.MustCompile(`^-([a-z]{2,}:[^\\]|(header|body|query)\.)`)
 // keepNegations stops a condition such as -tag:bug from being read as flags.
 func keepNegations(args []string) []string {
 	kept := append([]string{}, args...) // never nil, for which cobra would read os.Args
-	command := slices.IndexFunc(args, func(arg string) bool { return arg == "list" || arg == "export" || arg == "delete" })
+	command := slices.IndexFunc(args, func(arg string) bool { return arg == "list" || arg == "export" || arg == "delete" || arg == "retry" })
 	for i := command + 1; command >= 0 && i < len(args); i++ {
 		if negation.MatchString(args[i]) {
 			kept[i] = " " + args[i]

@@ -37,7 +37,7 @@ func (o *sendingFlags) register(cmd *cobra.Command, toUsage string) {
 	f.IntVar(&o.Concurrency, "concurrency", 1, "requests at once; 1 keeps the order")
 	f.BoolVar(&o.AsProvider, "as-provider", false, "follow the provider's timeout and retries, on a compressed clock")
 	f.StringVar(&o.SignURL, "sign-url", "", "the `URL` that the app checks a signature against, or \"captured\" (default: --to)")
-	f.StringToStringVar(&o.Params, "param", nil, "a signed `name=value` that is not in the request, such as PayPal's webhook_id")
+	paramFlag(cmd, &o.Params)
 	connectionFlags(cmd, &o.Host, &o.CAFile, &o.Insecure, &o.Timeout)
 	f.StringVar(&o.Who, "who", "", "who is recorded as sending (default: the system's user)")
 	f.StringVar(&o.Why, "why", "", "a reason to record")

@@ -158,7 +158,7 @@ func (a *app) printRecord(r *capture.Record) {
 
 	for i := range r.Attempts {
 		at := &r.Attempts[i]
-		a.print("\nAttempt %d, %s, %s, to %s", at.Number, at.Kind, at.StartedAt.Format("15:04:05.000"), at.URL)
+		a.print("\nAttempt %d, %s, %s, to %s", at.Number, at.Kind, at.StartedAt.Format(preciseTime), at.URL)
 		if at.Who != "" {
 			a.print("  by %s", strings.TrimSuffix(at.Who+": "+at.Why, ": "))
 		}
@@ -169,7 +169,7 @@ func (a *app) printRecord(r *capture.Record) {
 		a.print("\nTimeline")
 	}
 	for _, m := range r.Marks {
-		a.print("  %s  %-8s %s", m.At.Format("15:04:05.000"), m.Kind, m.Text)
+		a.print("  %s  %-8s %s", m.At.Format(preciseTime), m.Kind, m.Text)
 	}
 }
 

@@ -1,18 +1,12 @@
 package cli_test
 
 import (
-	"bufio"
-	"bytes"
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/hookdrill/hookdrill/internal/cli"
 	"github.com/hookdrill/hookdrill/internal/tunnel/cloudflare/cloudflaretest"
@@ -20,81 +14,6 @@ import (
 	"github.com/hookdrill/hookdrill/internal/tunnel/ssh/sshtest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
 )
-
-// An outpost is a data folder on which a test runs commands.
-type outpost struct {
-	t    *testing.T
-	dir  string
-	said chan string // what listen says
-}
-
-func newOutpost(t *testing.T) *outpost {
-	t.Setenv("HOOKDRILL_KEYRING", "off")
-	return &outpost{t: t, dir: filepath.Join(t.TempDir(), "data")}
-}
-
-func (o *outpost) run(want int, args ...string) (stdout, stderr string) {
-	o.t.Helper()
-	var out, errs bytes.Buffer
-	if got := cli.Run(o.t.Context(), append(args, "--data", o.dir), nil, &out, &errs); got != want {
-		o.t.Fatalf("%v: status %d, want %d\n%s%s", args, got, want, &out, &errs)
-	}
-	return out.String(), errs.String()
-}
-
-// rows runs a command with --json and returns these members of each line.
-func (o *outpost) rows(want int, members string, args ...string) (rows []string) {
-	o.t.Helper()
-	out, _ := o.run(want, append(args, "--json")...)
-	for line := range strings.Lines(out) {
-		var row []string
-		for _, value := range gjson.GetMany(line, strings.Fields(members)...) {
-			row = append(row, value.String())
-		}
-		rows = append(rows, strings.Join(strings.Fields(strings.Join(row, " ")), " "))
-	}
-	return rows
-}
-
-// listen runs until the test ends, and returns the local URL.
-func (o *outpost) listen(args ...string) string {
-	o.t.Helper()
-	ctx, cancel := context.WithCancel(context.Background())
-	messages, stderr := io.Pipe()
-	o.said = make(chan string, 1000)
-	go func() {
-		defer stderr.Close()
-		cli.Run(ctx, append([]string{"listen", "--data", o.dir, "--addr", "127.0.0.1:0"}, args...), nil, io.Discard, stderr)
-	}()
-	go func() {
-		defer close(o.said)
-		for lines := bufio.NewScanner(messages); lines.Scan(); {
-			o.said <- lines.Text()
-		}
-	}()
-	o.t.Cleanup(func() {
-		cancel()
-		for line := range o.said {
-			o.t.Log(line)
-		}
-	})
-	return o.await("Listening on ")
-}
-
-// await returns the word that follows these words in the next message that has them.
-func (o *outpost) await(words string) string {
-	o.t.Helper()
-	for line := range o.said {
-		if _, rest, ok := strings.Cut(line, words); ok {
-			word, _, _ := strings.Cut(rest, " ")
-			return word
-		} else if o.t.Log(line); strings.Contains(line, "Error: ") {
-			break
-		}
-	}
-	o.t.Fatalf("listen never said %q", words)
-	return ""
-}
 
 // notifyAsYooKassa sends a notification whose every forwarding header claims one of YooKassa's addresses.
 func notifyAsYooKassa(t *testing.T, client *http.Client, url, id string) int {
@@ -117,7 +36,7 @@ func notifyAsYooKassa(t *testing.T, client *http.Client, url, id string) int {
 func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 	const stranger, yooKassa = "198.51.100.4", "185.71.77.5"
 	behindNginx := func(t *testing.T, _ string) *http.Client { return tunneltest.From(t) }
-	for name, c := range map[string]struct {
+	for name, way := range map[string]struct {
 		setUp func(*testing.T) (flags []string, client func(*testing.T, string) *http.Client)
 		want  string
 	}{
@@ -151,61 +70,61 @@ func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 		}, "proxy unchecked, proxy unchecked"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			flags, client := c.setUp(t)
-			o := newOutpost(t)
-			o.listen(flags...)
-			url := o.await("Public URL: ")
-			if status := notifyAsYooKassa(t, client(t, stranger), url, "p1"); (status == http.StatusUnauthorized) != strings.Contains(c.want, "invalid") {
+			flags, client := way.setUp(t)
+			c := newTalker(t)
+			c.runListen(flags...)
+			url := c.await("Public URL: ")
+			if status := notifyAsYooKassa(t, client(t, stranger), url, "p1"); (status == http.StatusUnauthorized) != strings.Contains(way.want, "invalid") {
 				t.Errorf("the forgery was answered %d", status)
 			}
 			notifyAsYooKassa(t, client(t, yooKassa), url, "p2")
-			if got := strings.Join(o.rows(0, "via verdict source", "list"), ", "); got != c.want {
-				t.Errorf("captured %s\nwant     %s", got, c.want)
+			if got := strings.Join(c.rows(0, "via verdict source", "list"), ", "); got != way.want {
+				t.Errorf("captured %s\nwant     %s", got, way.want)
 			}
 		})
 	}
 }
 
 func TestListenAnnouncesAChangedHostKeyAndStaysLocal(t *testing.T) {
-	server, remote, o := sshtest.Start(t), tunneltest.FreeAddr(t), newOutpost(t)
-	local := o.listen("--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote, "--public-url", "http://"+remote)
-	first := o.await("its host key ")
+	server, remote, c := sshtest.Start(t), tunneltest.FreeAddr(t), newTalker(t)
+	local := c.runListen("--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote, "--public-url", "http://"+remote)
+	first := c.await("its host key ")
 	server.ChangeHostKey()
 	server.Cut()
-	if was := o.await("has changed from "); was != first {
+	if was := c.await("has changed from "); was != first {
 		t.Errorf("the key was %s, and is said to have been %s", first, was)
 	}
 	if status := notifyAsYooKassa(t, http.DefaultClient, local, "p1"); status != http.StatusOK {
 		t.Errorf("the local listener answered %d", status)
 	}
-	if got := strings.Join(o.rows(0, "state", "tunnel"), " "); got != "connecting up down failed" {
+	if got := strings.Join(c.rows(0, "state", "tunnel"), " "); got != "connecting up down failed" {
 		t.Errorf("the tunnel's log: %s", got)
 	}
 }
 
 func TestClosingTheTunnelLetsAReplyFinish(t *testing.T) {
-	edge, o := edgetest.Start(t), newOutpost(t)
+	edge, c := edgetest.Start(t), newTalker(t)
 	edge.Setenv(t)
 	closed := make(chan int)
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		go func() {
-			closed <- cli.Run(t.Context(), []string{"tunnel", "close", "--data", o.dir}, nil, io.Discard, io.Discard)
+			closed <- cli.Run(t.Context(), []string{"tunnel", "close", "--data", c.data}, nil, io.Discard, io.Discard)
 		}()
 		time.Sleep(200 * time.Millisecond) // a slow handler; were the close slower still, the test would pass too
 		w.WriteHeader(http.StatusAccepted)
 	}))
 	defer app.Close()
-	o.listen("--tunnel", "ngrok", "--forward", app.URL)
-	if status := notifyAsYooKassa(t, edge.Client(tunneltest.Forged), o.await("Public URL: "), "p1"); status != http.StatusAccepted {
+	c.runListen("--tunnel", "ngrok", "--forward", app.URL)
+	if status := notifyAsYooKassa(t, edge.Client(tunneltest.Forged), c.await("Public URL: "), "p1"); status != http.StatusAccepted {
 		t.Fatalf("the provider got %d", status)
 	}
-	if status, log := <-closed, strings.Join(o.rows(0, "state", "tunnel"), " "); status != 0 || log != "connecting up off" {
+	if status, log := <-closed, strings.Join(c.rows(0, "state", "tunnel"), " "); status != 0 || log != "connecting up off" {
 		t.Errorf("status %d; the tunnel's log: %s", status, log)
 	}
 }
 
 func TestListenRefusesTunnelFlagsThatMakeNoSense(t *testing.T) {
-	if _, said := newOutpost(t).run(2, "listen", "--addr", "127.0.0.1:0", "--trusted-hops", "1"); !strings.Contains(said, "trusted hops") {
+	if _, said := newColleague(t).want(2, "listen", "--addr", "127.0.0.1:0", "--trusted-hops", "1"); !strings.Contains(said, "trusted hops") {
 		t.Error(said)
 	}
 }

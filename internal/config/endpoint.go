@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -23,7 +24,7 @@ const (
 	Queue = "queue" // the provider is acknowledged at once, and Hookdrill retries
 )
 
-// KeepHost, as an endpoint's Host, sends the Host that the provider used.
+// KeepHost is the Host of an endpoint that sends the one that the provider used.
 const KeepHost = "keep"
 
 // DefaultEndpoint names the endpoint that takes every path when no other is set up.
@@ -53,7 +54,7 @@ type Endpoint struct {
 }
 
 var (
-	endpointName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+	endpointName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
@@ -93,7 +94,7 @@ func CheckEndpoints(endpoints []Endpoint) error {
 		if len(endpoints) == 1 {
 			e.Name = cmp.Or(e.Name, DefaultEndpoint)
 		}
-		if !endpointName.MatchString(e.Name) {
+		if !endpointName.MatchString(e.Name) || utf8.RuneCountInString(e.Name) > 64 {
 			return fmt.Errorf("endpoint %d needs a name of up to 64 letters, digits, dots, dashes or underscores", i+1)
 		}
 		if err := e.check(); err != nil {

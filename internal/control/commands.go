@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 
-	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/fault"
@@ -30,11 +29,6 @@ func (s *Session) Watch(ctx context.Context, req engine.WatchRequest, progress f
 // Raise is [engine.Engine.Raise].
 func (s *Session) Raise(ctx context.Context) error {
 	return done(call(ctx, s, (*engine.Engine).Raise, engine.None{}))
-}
-
-// Reload is [engine.Engine.Reload].
-func (s *Session) Reload(ctx context.Context) error {
-	return done(call(ctx, s, (*engine.Engine).Reload, engine.None{}))
 }
 
 // SaveEndpoint is [engine.Engine.SaveEndpoint].
@@ -70,16 +64,6 @@ func (s *Session) SaveSecret(ctx context.Context, req engine.SecretRequest) (eng
 // DeleteSecret is [engine.Engine.DeleteSecret].
 func (s *Session) DeleteSecret(ctx context.Context, req engine.SecretRequest) error {
 	return done(call(ctx, s, (*engine.Engine).DeleteSecret, req))
-}
-
-// KnownSecrets is [engine.Engine.KnownSecrets].
-func (s *Session) KnownSecrets(ctx context.Context) ([]capture.Secret, error) {
-	return call(ctx, s, (*engine.Engine).KnownSecrets, engine.None{})
-}
-
-// Recheck is [engine.Engine.Recheck].
-func (s *Session) Recheck(ctx context.Context, req engine.RecheckRequest) (engine.Rechecked, error) {
-	return call(ctx, s, (*engine.Engine).Recheck, req)
 }
 
 // OpenTunnel is [engine.Engine.OpenTunnel].

@@ -65,6 +65,8 @@ func (s *Session) Own(ctx context.Context) (*engine.Engine, error) {
 			return nil, err
 		case status.Listening:
 			return nil, &OwnedError{s.dir, status}
+		case status.StandIn.URL != "": // it serves until it is interrupted
+			return nil, fmt.Errorf("`hookdrill stand-in` (process %d) holds the data folder %s; stop it, and start it again once this is listening", status.PID, s.dir)
 		case time.Now().After(deadline):
 			return nil, fmt.Errorf("another Hookdrill (process %d) is busy with the data folder %s; wait for it, or name another folder with --data", status.PID, s.dir)
 		}

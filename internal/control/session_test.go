@@ -99,6 +99,16 @@ func TestSecondListenerIsToldWhoOwnsTheFolder(t *testing.T) {
 	}
 }
 
+func TestAListenerDoesNotWaitOutALoneStandIn(t *testing.T) {
+	dir := datadir.Dir(t.TempDir())
+	if _, err := openSession(t, dir).StandIn(t.Context(), engine.StandInRequest{Addr: "127.0.0.1:0"}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := openSession(t, dir).Own(t.Context()); err == nil || !strings.Contains(err.Error(), "hookdrill stand-in") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOneOffCommandsShareAFolder(t *testing.T) {
 	dir, app := datadir.Dir(t.TempDir()), apptest.Start(t, nil)
 	var commands sync.WaitGroup

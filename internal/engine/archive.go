@@ -64,11 +64,6 @@ func (a *Archive) List(ctx context.Context, text string, page Page) ([]capture.S
 	return list, nil
 }
 
-// Records is Find with each capture's request, attempts and marks, one in memory at a time.
-func (a *Archive) Records(ctx context.Context, text string, page Page) iter.Seq2[*capture.Record, error] {
-	return loading(a.Find(ctx, text, page), a.reader.Record)
-}
-
 // loading passes over a capture that is deleted between being found and being read.
 func loading[T any](found iter.Seq2[capture.Summary, error], load func(capture.Summary) (*T, error)) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {

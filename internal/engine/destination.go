@@ -12,7 +12,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
-// SignCaptured, as a SignURL, signs for the URL that the provider used.
+// SignCaptured is the SignURL that stands for the URL that the provider used.
 const SignCaptured = "captured"
 
 // A Destination says where a replay or a sample goes, and how it is signed.

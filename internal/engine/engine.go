@@ -154,15 +154,13 @@ func (e *Engine) enter() bool {
 }
 
 // spawn runs f in the background unless the engine is closing. f must return soon after e.ctx ends.
-func (e *Engine) spawn(f func()) bool {
-	entered := e.enter()
-	if entered {
+func (e *Engine) spawn(f func()) {
+	if e.enter() {
 		go func() {
 			defer e.work.Done()
 			f()
 		}()
 	}
-	return entered
 }
 
 // Run carries out a command so that Close cancels it and waits for it.

@@ -30,8 +30,7 @@ func (e *Engine) examine(ep *endpoint, c *capture.Capture, in provider.Input) pr
 	} else {
 		result = e.catalog.Load().Examine(in)
 	}
-	c.Event, c.Check = result.Event, result.Check
-	c.EventType, c.EventID, c.ObjectID = bounded(c.EventType), bounded(c.EventID), bounded(c.ObjectID)
+	c.Event, c.Check = boundedEvent(result.Event), result.Check
 	if ep == nil || !ep.guarded() || c.Verdict == capture.Invalid {
 		return result
 	}
@@ -53,6 +52,11 @@ func (e *Engine) examine(ep *endpoint, c *capture.Capture, in provider.Input) pr
 // refuses reports whether the endpoint keeps a capture with this verdict from the app.
 func (ep *endpoint) refuses(v capture.Verdict) bool {
 	return v == capture.Invalid || v == capture.Unchecked && ep.guarded()
+}
+
+func boundedEvent(event capture.Event) capture.Event {
+	event.EventType, event.EventID, event.ObjectID = bounded(event.EventType), bounded(event.EventID), bounded(event.ObjectID)
+	return event
 }
 
 // bounded keeps a name that the sender chose short, and still distinct.

@@ -3,6 +3,8 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -170,14 +172,7 @@ func (r *rig) goPublic() *edgetest.Edge {
 	return edge
 }
 
-func mustContain(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %q", part, capture.Shorten(text, 2000))
-		}
-	}
-}
+var mustContain = apptest.MustContain
 
 func answering(status int) func(apptest.Request) string {
 	return func(apptest.Request) string { return apptest.Reply(status, "") }
@@ -186,4 +181,17 @@ func answering(status int) func(apptest.Request) string {
 func fileText(t *testing.T, path string) string {
 	t.Helper()
 	return string(must(os.ReadFile(path))(t))
+}
+
+// fetch makes a GET request, with a bearer token that the stand-in accepts.
+func fetch(t *testing.T, client *http.Client, url string) (status int, body string) {
+	t.Helper()
+	req := must(http.NewRequest(http.MethodGet, url, nil))(t)
+	req.Header.Set("Authorization", "Bearer sk_test_1")
+	response, err := client.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	return response.StatusCode, string(must(io.ReadAll(response.Body))(t))
 }

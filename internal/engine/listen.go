@@ -91,6 +91,7 @@ func (e *Engine) Listen(req ListenRequest) error {
 		_ = socket.Close()
 		return err
 	}
+	e.metrics.Inherit(time.Now(), e.queueFigures().Waiting)
 	l.server = e.gate.Serve(socket, func(a *ingress.Arrival) capture.Reply {
 		if w := e.way.Load(); w != nil && w.feedsLocal() {
 			return e.receive(a, w)

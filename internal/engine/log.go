@@ -11,7 +11,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/datadir"
 )
 
-// LogVariable, set to "debug", adds a line for each stage of each capture.
+// LogVariable adds a line for each stage of each capture when it is "debug".
 const LogVariable = "HOOKDRILL_LOG"
 
 func openLog(dir datadir.Dir) (*slog.Logger, io.Closer) {

@@ -27,7 +27,7 @@ func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
 		checkErr := e.conclude(ctx, ep, c)
 		switch {
 		case ctx.Err() != nil:
-			return false, nil
+			return false, ctx.Err()
 		case checkErr != nil:
 			err = e.postponeCheck(c, checkErr)
 		default:

@@ -3,7 +3,6 @@ package engine_test
 import (
 	"database/sql"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"path/filepath"
@@ -235,9 +234,8 @@ func TestMetricsAreServedOnLoopbackOnly(t *testing.T) {
 	must(r.PauseDelivery(t.Context(), true))(t)
 	r.expect(200, signedEvent("evt_3"))
 	scrape := func() string {
-		response := must(http.Get(r.status().MetricsURL))(t)
-		defer response.Body.Close()
-		return string(must(io.ReadAll(response.Body))(t))
+		_, body := fetch(t, http.DefaultClient, r.status().MetricsURL)
+		return body
 	}
 	apptest.Eventually(t, "the delivery is counted", func() bool { return strings.Contains(scrape(), `latency_ms_count{endpoint="default"} 1`) })
 	mustContain(t, scrape(),
@@ -248,11 +246,9 @@ func TestMetricsAreServedOnLoopbackOnly(t *testing.T) {
 	// Through the tunnel, every path is just another capture.
 	edge := r.goPublic()
 	for _, path := range []string{"/metrics", "/v3/payments/1", "/run/control"} {
-		response := must(edge.Client("203.0.113.9").Get(edge.URL() + path))(t)
-		body := must(io.ReadAll(response.Body))(t)
-		_ = response.Body.Close()
-		if response.StatusCode != http.StatusUnauthorized || len(r.find(fmt.Sprintf("via:ngrok path:%s", path))) != 1 {
-			t.Errorf("%s through the tunnel gave %d %q", path, response.StatusCode, body)
+		status, body := fetch(t, edge.Client("203.0.113.9"), edge.URL()+path)
+		if status != http.StatusUnauthorized || len(r.find(fmt.Sprintf("via:ngrok path:%s", path))) != 1 {
+			t.Errorf("%s through the tunnel gave %d %q", path, status, body)
 		}
 	}
 }

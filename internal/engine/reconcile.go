@@ -199,9 +199,7 @@ func (e *Engine) Reconcile(ctx context.Context, req ReconcileRequest, progress f
 }
 
 func (r *reconciler) identify(item *providerapi.Item) capture.Event {
-	event := r.provider.Identify(&item.Request)
-	event.EventType, event.EventID, event.ObjectID = bounded(event.EventType), bounded(event.EventID), bounded(event.ObjectID)
-	return event
+	return boundedEvent(r.provider.Identify(&item.Request))
 }
 
 // compare finds the event among the captures and asks the probe about it.

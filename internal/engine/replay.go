@@ -119,6 +119,9 @@ func (e *Engine) replaySource(ctx context.Context, req ReplayRequest) (source, i
 		if err != nil {
 			return nil, 0, err
 		}
+		if info, err := os.Stat(req.File); err == nil && !info.Mode().IsRegular() {
+			return nil, 0, fmt.Errorf("%s is not a plain file; a replay reads its file more than once, so save it first", req.File)
+		}
 		captures, count := e.fileCaptures(req.File, q), 0
 		for _, err := range captures {
 			if err = cmp.Or(err, ctx.Err()); err != nil {

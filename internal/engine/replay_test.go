@@ -3,7 +3,6 @@ package engine_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -206,11 +205,8 @@ func TestStandInAnswersFromCapturesButNotFromForgeries(t *testing.T) {
 	r.expect(401, apptest.StripeEvent("whsec_other", "/", "evt_2"))
 	url := must(r.StandIn(t.Context(), engine.StandInRequest{Addr: "127.0.0.1:0"}))(t).URL
 	get := func(id string) string {
-		req := must(http.NewRequest(http.MethodGet, url+"/v1/invoices/"+id, nil))(t)
-		req.Header.Set("Authorization", "Bearer sk_test_1")
-		response := must(http.DefaultClient.Do(req))(t)
-		defer response.Body.Close()
-		return fmt.Sprint(response.StatusCode, " ", string(must(io.ReadAll(response.Body))(t)))
+		status, body := fetch(t, http.DefaultClient, url+"/v1/invoices/"+id)
+		return fmt.Sprint(status, " ", body)
 	}
 	mustContain(t, get("in_evt_1"), "200 ", `"in_evt_1"`)
 	mustContain(t, get("in_evt_2"), "404 ")

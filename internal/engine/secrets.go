@@ -92,8 +92,7 @@ func (a *Archive) Endpoints() ([]config.Endpoint, error) {
 }
 
 // Secrets returns every secret that this process can read: the saved ones,
-// tunnel tokens included, and those in variables that an endpoint names. The
-// owner may know more, from its own environment; see Engine.KnownSecrets.
+// tunnel tokens included, and those in variables that an endpoint names.
 func (a *Archive) Secrets() ([]capture.Secret, error) {
 	all, err := a.secrets.Get("")
 	endpoints, endpointsErr := a.Endpoints()
@@ -102,14 +101,4 @@ func (a *Archive) Secrets() ([]capture.Secret, error) {
 		all = append(all, secrets...)
 	}
 	return all, errors.Join(err, endpointsErr)
-}
-
-// KnownSecrets returns every secret that the owner has, so that an export can
-// remove them and an explanation can try them.
-func (e *Engine) KnownSecrets(context.Context, None) ([]capture.Secret, error) {
-	all, err := e.archive.Secrets()
-	if w := e.way.Load(); w != nil && *tokenOf(&w.spec) != "" {
-		all = append(all, capture.Secret{Label: w.spec.Name() + " token", Value: *tokenOf(&w.spec)})
-	}
-	return all, err
 }

@@ -114,7 +114,7 @@ func (e *Engine) sample(p *provider.Provider, req SendRequest, a *aim) (*capture
 	if err != nil {
 		return nil, err
 	}
-	if c.Request, _, err = req.Edit.apply(request); err != nil {
+	if c.Request, _, err = req.apply(request); err != nil {
 		return nil, err
 	}
 	t, _, err := e.tripTo(a, &c.Capture, p)

@@ -46,7 +46,7 @@ func (r *Recorder) Alerts(now time.Time, q Queue, t Thresholds) []Alert {
 	if last.Failures >= enough && last.Failures > before.Failures {
 		alerts = append(alerts, Alert{GrowingFailures, fmt.Sprintf("Failures are growing: %d in the last minute, %d in the one before.", last.Failures, before.Failures)})
 	}
-	if earlier := r.History(now, 20*time.Second, 2)[0].Waiting; q.Waiting >= 2*enough && q.Waiting > earlier {
+	if q.Waiting >= 2*enough && q.Waiting > r.waitingEarlier(now) {
 		alerts = append(alerts, Alert{GrowingQueue, fmt.Sprintf("The queue is growing: %s waiting.", capture.Count(q.Waiting, "capture"))})
 	}
 	if q.OldestAge >= cmp.Or(t.Age, 2*time.Minute) {
@@ -56,4 +56,23 @@ func (r *Recorder) Alerts(now time.Time, q Queue, t Thresholds) []Alert {
 		alerts = append(alerts, Alert{ServerErrors, fmt.Sprintf("The app answered %d of %d requests with 5xx in the last minute.", last.ServerErrors, last.Replies)})
 	}
 	return alerts
+}
+
+// Inherit notes the queue that an earlier run left, which is not growth.
+func (r *Recorder) Inherit(now time.Time, waiting int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inherited = Point{At: now, Waiting: waiting}
+}
+
+// waitingEarlier returns the longest that the queue was 10 to 20 seconds ago.
+func (r *Recorder) waitingEarlier(now time.Time) int64 {
+	const span = 20 * time.Second
+	waiting := r.History(now, span, 2)[0].Waiting
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if now.Sub(r.inherited.At) < span {
+		return max(waiting, r.inherited.Waiting)
+	}
+	return waiting
 }

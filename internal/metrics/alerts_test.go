@@ -43,3 +43,19 @@ func TestAlertsHoldWhileTheirConditionDoes(t *testing.T) {
 		t.Errorf("history: %+v", points)
 	}
 }
+
+func TestAnInheritedQueueIsNotAGrowingOne(t *testing.T) {
+	r, start := metrics.NewRecorder(nil), time.Now()
+	r.Inherit(start, 11)
+	now := start
+	for range 20 {
+		now = now.Add(metrics.Step)
+		r.Sample(now, 11)
+		if alerts := r.Alerts(now, metrics.Queue{Waiting: 11}, metrics.Thresholds{}); len(alerts) > 0 {
+			t.Fatalf("after %s: %v", now.Sub(start), alerts)
+		}
+		if alerts := r.Alerts(now, metrics.Queue{Waiting: 12}, metrics.Thresholds{}); len(alerts) != 1 {
+			t.Fatalf("one more after %s: %v", now.Sub(start), alerts)
+		}
+	}
+}

@@ -34,9 +34,10 @@ type Recorder struct {
 	failed   *prometheus.CounterVec
 	latency  *prometheus.HistogramVec
 
-	mu      sync.Mutex
-	current Point
-	history []Point
+	mu        sync.Mutex
+	current   Point
+	history   []Point
+	inherited Point // the queue as this run found it
 }
 
 // NewRecorder returns a recorder that asks queue for the queue's figures when scraped.

@@ -16,7 +16,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/datadir"
 )
 
-// KeyringVariable, when set to "off", keeps new secrets out of the keyring.
+// KeyringVariable keeps new secrets out of the keyring when it is "off".
 const KeyringVariable = "HOOKDRILL_KEYRING"
 
 const service = "Hookdrill"
