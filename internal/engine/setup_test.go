@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -106,5 +107,38 @@ func TestAPendingCaptureOutsideTheQueueCanStillBeConcluded(t *testing.T) {
 	must(r.Verify(t.Context(), engine.VerifyRequest{ID: 1}))(t)
 	if c := r.record(1); c.Verdict != capture.Valid {
 		t.Errorf("stored as %+v", c.Check)
+	}
+}
+
+func TestNothingIsLostWhileTheSetupChangesUnderLoad(t *testing.T) {
+	app := apptest.Start(t, nil)
+	ep := config.Endpoint{Name: "hooks", SecretEnv: signingVariable, Forward: app.URL(), Mode: config.Queue}
+	r := startRig(t, ep)
+	const senders, each = 4, 25
+	var work sync.WaitGroup
+	for sender := range senders {
+		work.Go(func() {
+			for i := range each {
+				if got := apptest.Send(t, r.url, signedEvent(fmt.Sprintf("evt_%d_%d", sender, i))); got.Status != 200 {
+					t.Errorf("the sender got %+v", got)
+				}
+			}
+		})
+	}
+	deleted := 0
+	for i := range 20 {
+		ep.Mode, ep.Once = []string{config.Relay, config.Queue}[i%2], i%3 == 0
+		must(r.SaveEndpoint(t.Context(), ep))(t)
+		must(r.PauseDelivery(t.Context(), i%4 == 0))(t)
+		deleted += must(r.Delete(t.Context(), engine.DeleteRequest{Selection: engine.Selection{All: true}}))(t).Deleted
+	}
+	work.Wait()
+	apptest.Eventually(t, "every capture is delivered", func() bool { return deleted+len(r.find("state:delivered")) == senders*each })
+	events := map[string]bool{}
+	for _, got := range app.Requests() {
+		events[string(got.Body)] = true
+	}
+	if len(events) != senders*each || len(app.Requests()) != len(events) {
+		t.Errorf("the app got %d events in %d requests", len(events), len(app.Requests()))
 	}
 }
