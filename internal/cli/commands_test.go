@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,10 +25,11 @@ func TestCommandsRefuseWhatTheyCannotDo(t *testing.T) {
 	c, app := newColleague(t), apptest.Start(t, nil)
 	c.listen(nil)
 	for want, args := range map[string][]string{
-		"no armed fault":       {"fault", "clear", "9"},
-		"only one of them":     {"queue", "retry", "1", "--all"},
-		"not a plain file":     {"replay", "--file", t.TempDir(), "--to", app.URL()},
-		"must not be negative": {"send", "stripe", "--to", app.URL(), "--timeout", "-1s"},
+		"no armed fault":           {"fault", "clear", "9"},
+		"usage: hookdrill show ID": {"show"},
+		"only one of them":         {"queue", "retry", "1", "--all"},
+		"not a plain file":         {"replay", "--file", t.TempDir(), "--to", app.URL()},
+		"must not be negative":     {"send", "stripe", "--to", app.URL(), "--timeout", "-1s"},
 	} {
 		_, said := c.want(2, args...)
 		mentions(t, said, want)
@@ -51,4 +54,28 @@ func TestListShowsPinsAndTags(t *testing.T) {
 	c.want(0, "tag", "1", "bug")
 	out, _ := c.want(0, "list")
 	mentions(t, out, "pinned · tags bug")
+}
+
+func TestASampleIsSignedForThePublicURLOfAProxy(t *testing.T) {
+	c := newTalker(t)
+	t.Setenv("AUTH_TOKEN", "12345")
+	c.runListen("--public-url", "https://hooks.localhost", "--provider", "twilio", "--secret-env", "AUTH_TOKEN")
+	c.await("Public URL: ")
+	c.want(0, "send", "twilio")
+	if verdict := c.column("verdict", "list"); verdict != "valid" {
+		t.Errorf("the sample is %s", verdict)
+	}
+}
+
+func TestSigningARefusedCaptureAfreshWarns(t *testing.T) {
+	c, app := newTalker(t), apptest.Start(t, nil)
+	t.Setenv("SECRET", "whsec_k")
+	url := c.runListen("--secret-env", "SECRET")
+	for i, secret := range []string{"whsec_k", "whsec_other"} {
+		apptest.Send(t, url, apptest.StripeEvent(secret, "/", "evt_1"))
+		_, said := c.want(0, "replay", strconv.Itoa(i+1), "--to", app.URL(), "--secret-env", "SECRET")
+		if strings.Contains(said, "may be a forgery") != (i == 1) {
+			t.Errorf("replaying what %s signed said %q", secret, said)
+		}
+	}
 }

@@ -143,5 +143,21 @@ Exit status: 0 done; 1 it ran and something failed; 2 it could not run, or could
 		a.faultCommand(),
 		a.processCommand(),
 	)
+	showUsageOnMisuse(root)
 	return root
+}
+
+// showUsageOnMisuse adds a command's form to any complaint about its arguments.
+func showUsageOnMisuse(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if err := check(cmd, args); err != nil {
+				return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
+			}
+			return nil
+		}
+	}
+	for _, child := range cmd.Commands() {
+		showUsageOnMisuse(child)
+	}
 }

@@ -41,12 +41,15 @@ func (a *app) describeStatus(line func(string, ...any), s *engine.Status, goingP
 	switch {
 	case !s.Listening:
 		line("Nothing is listening.")
-	case goingPublic:
+	case goingPublic || s.Tunnel.State == tunnel.Off && s.NetworkAddr != "":
 		line("Listening on %s", s.LocalURL)
 	case s.Tunnel.State == tunnel.Off:
 		line("Listening on %s (local only; nothing is public)", s.LocalURL)
 	default:
 		line("Listening on %s\nTunnel %s is %s: %s", s.LocalURL, s.Tunnel.Kind, string(s.Tunnel.State), strings.TrimSpace(s.Tunnel.URL+" "+s.Tunnel.Message))
+	}
+	if s.NetworkAddr != "" {
+		line("Other machines on the network can reach it, at %s.", s.NetworkAddr)
 	}
 	for _, ep := range s.Endpoints {
 		secrets, target := "no secret", "no target"

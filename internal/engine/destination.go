@@ -73,7 +73,7 @@ func (a *aim) close() {
 
 var errNoTarget = errors.New("there is nowhere to send it: give a URL with --to, or set the endpoint's target")
 
-// tripTo returns a capture's trip, and a warning if the app may refuse it for how it is signed.
+// tripTo returns a capture's trip, and any warning about how it is signed.
 func (e *Engine) tripTo(a *aim, c *capture.Capture, p *provider.Provider) (t *trip, warning string, err error) {
 	ep := new(endpoint)
 	if a.routes != nil {
@@ -112,5 +112,8 @@ func (e *Engine) tripTo(a *aim, c *capture.Capture, p *provider.Provider) (t *tr
 	maps.Copy(params, ep.Params)
 	maps.Copy(params, a.Params)
 	t.signing, t.resign = &provider.Signing{Secret: secret, URL: url, Params: params, TestKeys: e.testKeys}, true
-	return t, "", nil
+	if c.Refused || c.Verdict == capture.Invalid {
+		warning = "it was refused or failed verification, so it may be a forgery; signed afresh, it passes for a real event"
+	}
+	return t, warning, nil
 }

@@ -97,6 +97,9 @@ func (e *Engine) aimAtListener(req *SendRequest) error {
 	}
 	ep := endpoints[max(i, 0)]
 	req.To, req.Provider = l.url()+ep.Path, cmp.Or(req.Provider, ep.Provider)
+	if w := e.way.Load(); w != nil && w.feedsLocal() { // the listener then checks against the public URL
+		req.SignURL = cmp.Or(req.SignURL, w.status.Load().URL+ep.Path)
+	}
 	if req.Params == nil {
 		req.Params = ep.Params
 	}

@@ -17,12 +17,13 @@ import (
 
 // Status is the owner's condition now. It holds no secret.
 type Status struct {
-	PID        int
-	Listening  bool
-	LocalURL   string
-	MetricsURL string
-	Tunnel     tunnel.Status
-	Endpoints  []EndpointStatus // only while listening
+	PID         int
+	Listening   bool
+	LocalURL    string
+	NetworkAddr string // the listener's, if other machines can reach it
+	MetricsURL  string
+	Tunnel      tunnel.Status
+	Endpoints   []EndpointStatus // only while listening
 
 	File         string // the open hookdrill.toml
 	FileAgreed   bool   // its commands may run
@@ -74,6 +75,9 @@ func (e *Engine) Status(_ context.Context, req StatusRequest) (Status, error) {
 	}
 	if r := e.routes.Load(); l != nil {
 		status.Listening, status.LocalURL, status.MetricsURL = true, l.url(), l.metricsURL
+		if !l.addr.Addr().IsLoopback() {
+			status.NetworkAddr = l.addr.String()
+		}
 		for _, ep := range r.endpoints {
 			status.Endpoints = append(status.Endpoints, ep.status())
 			if req.Probe && ep.client != nil && ep.health.due(5*time.Second) {
