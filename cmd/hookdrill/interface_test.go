@@ -37,17 +37,17 @@ func TestTheMainJobThroughTheProgram(t *testing.T) {
 
 	c.Run(0, "fault", "clear")
 	_, messages := c.Run(0, "replay", "--all", "--to", app.URL(), "--secret-env", "SECRET")
-	mustContain(t, messages, "Left out capture 3")
+	apptest.MustContain(t, messages, "Left out capture 3")
 	c.Run(1, "replay", "1", "--to", app.URL(), "--fault", "drop-response")
 	shown, _ := c.Run(0, "show", "1")
-	mustContain(t, shown, "valid", "Attempt 3", "signed afresh", "drop-response fired")
+	apptest.MustContain(t, shown, "valid", "Attempt 3", "signed afresh", "drop-response fired")
 
 	_, messages = c.Run(2, "listen", "--addr", "127.0.0.1:0")
-	mustContain(t, messages, "another Hookdrill", l.URL)
+	apptest.MustContain(t, messages, "another Hookdrill", l.URL)
 	if status := l.Stop(); status != 0 || strings.Contains(l.Output(), secret) || strings.Contains(l.Output(), edgetest.Token) {
 		t.Errorf("it ended with %d after printing %s", status, l.Output())
 	}
-	mustContain(t, l.Output(), "invoice.paid", "repeat of 1")
+	apptest.MustContain(t, l.Output(), "invoice.paid", "repeat of 1")
 	c.Run(0, "replay", "2", "--to", app.URL()) // with no owner
 }
 
@@ -114,7 +114,7 @@ func TestFileRunsItsProcessesAndQueueIsControlledFromOutside(t *testing.T) {
 	c.Run(0, "queue", "pause")
 	c.Run(0, "queue", "retry", "--all")
 	output, _ := c.Run(0, "queue", "--json")
-	mustContain(t, output, `"waiting":1`, `"dead":0`, `"paused":true`)
+	apptest.MustContain(t, output, `"waiting":1`, `"dead":0`, `"paused":true`)
 	c.Run(0, "queue", "resume")
 	apptest.Eventually(t, "it is delivered", func() bool { return len(list(t, c, "state:delivered")) == 1 })
 }

@@ -57,12 +57,3 @@ func list(t *testing.T, c *apptest.CLI, query string) []listed {
 	output, _ := c.Run(0, "list", "--json", query)
 	return jsonLines[listed](t, output)
 }
-
-func mustContain(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %.2000q", part, text)
-		}
-	}
-}

@@ -40,9 +40,9 @@ func TestWhatReleasedVersionsWroteStillOpens(t *testing.T) {
 			opened.Run(0, "verify", "1")
 			app := apptest.Start(t, nil)
 			l := opened.Listen("--forward", app.URL())
-			mustContain(t, string(app.Await(1)[0].Body), "evt_held")
+			apptest.MustContain(t, string(app.Await(1)[0].Body), "evt_held")
 			l.Stop()
-			mustContain(t, opened.Listen("-f", "hookdrill.toml", "--no-start").Output(), "payments /stripe")
+			apptest.MustContain(t, opened.Listen("-f", "hookdrill.toml", "--no-start").Output(), "payments /stripe")
 		})
 	}
 }

@@ -33,5 +33,5 @@ func TestSleepAndWake(t *testing.T) {
 	apptest.Send(t, edge.URL(), apptest.StripeEvent(secret, "/", "evt_2"))
 	apptest.Eventually(t, "both are delivered", func() bool { return len(list(t, c, "state:delivered")) == 2 })
 	shown, _ := c.Run(0, "show", "1")
-	mustContain(t, shown, "outcome unknown")
+	apptest.MustContain(t, shown, "outcome unknown")
 }

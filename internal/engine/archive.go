@@ -64,23 +64,6 @@ func (a *Archive) List(ctx context.Context, text string, page Page) ([]capture.S
 	return list, nil
 }
 
-// loading passes over a capture that is deleted between being found and being read.
-func loading[T any](found iter.Seq2[capture.Summary, error], load func(capture.Summary) (*T, error)) iter.Seq2[*T, error] {
-	return func(yield func(*T, error) bool) {
-		for s, err := range found {
-			var loaded *T
-			if err == nil {
-				if loaded, err = load(s); errors.Is(err, store.ErrNotFound) {
-					continue
-				}
-			}
-			if !yield(loaded, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
 // Summary returns one capture without its headers and body.
 func (a *Archive) Summary(id int64) (capture.Summary, error) { return a.reader.Summary(id) }
 

@@ -119,7 +119,7 @@ func (a *Archive) ExportTo(ctx context.Context, req ExportRequest, w io.Writer) 
 	if err != nil {
 		return p, err
 	}
-	for r, err := range readAhead(loading(a.selected(ctx, req.Selection), a.reader.Record)) {
+	for r, err := range readAhead(a.reader.Records(a.selected(ctx, req.Selection))) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return p, err
 		}

@@ -38,6 +38,7 @@ func TestAppThatTookTheRequestLeavesTheOutcomeUnknown(t *testing.T) {
 		outcome capture.Outcome
 	}{
 		apptest.Hang: {504, time.Second, capture.TimedOut}, apptest.HangUp: {502, 0, capture.Broken}, "SSH-2.0-OpenSSH\r\n": {502, 0, capture.Broken},
+		"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n<Response><Say>hal": {504, time.Second, capture.TimedOut},
 	} {
 		app := apptest.Start(t, func(apptest.Request) string { return reply })
 		r := startRig(t, config.Endpoint{Forward: app.URL(), Timeout: config.Duration{Duration: want.timeout}})

@@ -37,10 +37,11 @@ func (e *Engine) Recheck(ctx context.Context, req RecheckRequest) (result Rechec
 func (e *Engine) recheck(ctx context.Context, req RecheckRequest, endpointOf func(*capture.Summary) *endpoint) (result Rechecked, err error) {
 	defer e.watchers.changed()
 	var revisions []store.Revision
-	for c, err := range loading(e.archive.selected(ctx, req.Selection), e.archive.reader.Load) {
+	for r, err := range e.archive.reader.Records(e.archive.selected(ctx, req.Selection)) {
 		if err != nil {
 			return result, err
 		}
+		c := &r.Capture
 		ep, err := e.recheckEndpoint(endpointOf(&c.Summary), req)
 		if err != nil {
 			return result, err

@@ -224,7 +224,7 @@ func (r *run) sendAll(ctx context.Context, legs <-chan *leg) error {
 			return err
 		}
 		if held != nil && l.trip != nil {
-			held.trip.mark(capture.MarkFault, "reorder fired: a later request went first")
+			held.trip.mark("reorder fired: a later request went first")
 			if err := r.send(ctx, held); err != nil {
 				return err
 			}
@@ -234,7 +234,7 @@ func (r *run) sendAll(ctx context.Context, legs <-chan *leg) error {
 	if held == nil || ctx.Err() != nil {
 		return r.withdraw(held)
 	}
-	held.trip.mark(capture.MarkFault, "reorder did not fire: no later request came")
+	held.trip.mark("reorder did not fire: no later request came")
 	return r.send(ctx, held)
 }
 
@@ -265,7 +265,7 @@ func (r *run) send(ctx context.Context, l *leg) error {
 		l.Final, l.RetryIn = false, wait
 		r.results <- l
 		if !sleep(ctx, compress(wait)) {
-			return nil
+			return nil //nolint:nilerr // a cancelled run is a result
 		}
 		retry.request, retry.marks = request, nil
 		r.plan(&retry, attempt+1)

@@ -81,7 +81,7 @@ func (e *Engine) teachStandIn(provider string, req *capture.Request) {
 // latestAbout passes over what is unproven, or a forgery would vouch for itself.
 func (e *Engine) latestAbout(provider, objectID string) *capture.Request {
 	text := "verdict:valid,unchecked -is:refused provider:" + query.Quote(provider) + " object:" + query.Quote(objectID)
-	for c, err := range loading(e.archive.Find(e.ctx, text, Page{Newest: true, Limit: 1}), e.archive.reader.Load) {
+	for c, err := range e.archive.reader.Records(e.archive.Find(e.ctx, text, Page{Newest: true, Limit: 1})) {
 		if err == nil {
 			return &c.Request
 		}

@@ -120,8 +120,8 @@ func (t *trip) sendings() []store.Sending {
 	return sendings
 }
 
-func (t *trip) mark(kind, text string) {
-	t.marks = append(t.marks, capture.Mark{At: time.Now(), Kind: kind, Text: text})
+func (t *trip) mark(text string) {
+	t.marks = append(t.marks, capture.Mark{At: time.Now(), Kind: capture.MarkFault, Text: text})
 }
 
 // travel makes the trip's attempts, with its faults, and judges the replies.
@@ -224,12 +224,12 @@ func (t *trip) noteFaults() {
 		switch f.Kind {
 		case fault.DropResponse:
 			first.Dropped = first.Outcome == capture.Replied
-			t.mark(capture.MarkFault, f.Name+" fired")
+			t.mark(f.Name + " fired")
 		case fault.Duplicate, fault.BadSignature, fault.StaleTimestamp, fault.Truncate:
 			if reached {
-				t.mark(capture.MarkFault, f.Name+" fired")
+				t.mark(f.Name + " fired")
 			} else {
-				t.mark(capture.MarkFault, f.Name+" did not fire: nothing reached the app")
+				t.mark(f.Name + " did not fire: nothing reached the app")
 			}
 		}
 	}
@@ -252,7 +252,7 @@ func (o *overtaking) hold(ctx context.Context, t *trip) bool {
 	o.mu.Lock()
 	if o.waiting != nil {
 		o.mu.Unlock()
-		t.mark(capture.MarkFault, "reorder fired: it overtook an earlier request")
+		t.mark("reorder fired: it overtook an earlier request")
 		return false
 	}
 	released := make(chan struct{})
@@ -264,9 +264,9 @@ func (o *overtaking) hold(ctx context.Context, t *trip) bool {
 	defer o.mu.Unlock()
 	if o.waiting == released {
 		o.waiting = nil
-		t.mark(capture.MarkFault, "reorder did not fire: no later request came within "+reorderWait.String())
+		t.mark("reorder did not fire: no later request came within " + reorderWait.String())
 	} else {
-		t.mark(capture.MarkFault, "reorder fired: a later request went first")
+		t.mark("reorder fired: a later request went first")
 	}
 	return true
 }

@@ -146,7 +146,7 @@ func (c *Client) send(ctx context.Context, call *Call, x *capture.Exchange) (cap
 		return capture.Interrupted, "sent, outcome unknown: cancelled before a reply came"
 	case errors.As(err, &netErr) && netErr.Timeout():
 		return capture.TimedOut, fmt.Sprintf("sent, outcome unknown: no reply within %s", call.Timeout)
-	case errors.Is(err, errNotHTTP):
+	case errors.Is(err, errNotHTTP) || errors.Is(err, errHalfReply):
 		return capture.Broken, "sent, outcome unknown: " + err.Error()
 	default:
 		return capture.Broken, "sent, outcome unknown: the connection ended before a reply"

@@ -21,7 +21,10 @@ const (
 	smallMessage = 32 << 10
 )
 
-var errNotHTTP = errors.New("the reply was not HTTP")
+var (
+	errNotHTTP   = errors.New("the reply was not HTTP")
+	errHalfReply = errors.New("the reply broke off")
+)
 
 type conn struct {
 	net.Conn
@@ -83,6 +86,11 @@ func (c *conn) read(method string, reply *capture.Reply) (open bool, err error) 
 	reply.Status, reply.Headers = response.StatusCode, capture.HeadersFrom(response.Header)
 	if response.Body != http.NoBody {
 		reply.Body, err = io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
+		// Half an acknowledgement is none. Half a refusal still says why, and apps often cut those short.
+		if err != nil && reply.Status < 300 {
+			*reply = capture.Reply{}
+			return false, fmt.Errorf("%w: %w", errHalfReply, err)
+		}
 		reply.Cut = err != nil || len(reply.Body) > MaxReply
 		reply.Body = reply.Body[:min(len(reply.Body), MaxReply)]
 	}

@@ -118,3 +118,14 @@ func TestAppThatRestartsBetweenCallsLosesNothing(t *testing.T) {
 		t.Errorf("the app got %d requests", n)
 	}
 }
+
+func TestAppThatDiesInsideItsReplyHasNotAcknowledged(t *testing.T) {
+	for status, want := range map[string]capture.Outcome{"200 OK": capture.Broken, "500 Oops": capture.Replied} {
+		x := send(t, oneReply(t, func(conn net.Conn) {
+			_, _ = io.WriteString(conn, "HTTP/1.1 "+status+"\r\nContent-Length: 100\r\n\r\nhalf")
+		}), 0)
+		if x.Outcome != want || x.Reply.Status == 200 || x.Reply.Cut != (want == capture.Replied) {
+			t.Errorf("half of a %s: %+v", status, x)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -90,6 +91,9 @@ func (g *Gate) readAll(source io.Reader, a *Arrival) (held int64, err error) {
 	held = min(size, g.limits.Memory)
 	if g.memory.Acquire(a.HTTP.Context(), held) != nil {
 		return 0, errBusy
+	}
+	if size > capture.MaxBody/4 {
+		runtime.GC() // so that this body reuses the last one's memory, which takes less time than reading it
 	}
 	body := make([]byte, size)
 	if _, err := file.ReadAt(body, 0); err != nil {

@@ -77,7 +77,6 @@ func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) boo
 		body     sql.RawBytes
 		headers  capture.Headers
 		kept     []capture.Summary
-		loadErr  error
 	)
 	condition, args = among(ids)
 	var long []int
@@ -93,8 +92,7 @@ func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) boo
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		var c *capture.Capture
-		if c, loadErr = r.Load(matches[i]); loadErr == nil && q.MatchRequest(&c.Summary, c.Request.Headers, c.Request.Body) {
+		if c, loadErr := r.Load(matches[i]); loadErr == nil && q.MatchRequest(&c.Summary, c.Request.Headers, c.Request.Body) {
 			kept = append(kept, matches[i])
 		} else if !errors.Is(loadErr, ErrNotFound) {
 			err = loadErr

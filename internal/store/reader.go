@@ -1,14 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
-	"iter"
 	"net/netip"
 	"os"
-	"slices"
 	"strconv"
 	"time"
 
@@ -135,85 +132,8 @@ func (r *Reader) Summary(id int64) (capture.Summary, error) {
 	return found, explain(err)
 }
 
-// Capture returns one capture.
-func (r *Reader) Capture(id int64) (*capture.Capture, error) {
-	summary, err := r.Summary(id)
-	if err != nil {
-		return nil, err
-	}
-	return r.Load(summary)
-}
-
-// Load adds the request to a summary.
-func (r *Reader) Load(s capture.Summary) (*capture.Capture, error) {
-	c := &capture.Capture{Summary: s, Request: capture.Request{Method: s.Method, Target: s.Target}}
-	var head string
-	var flags, more int64
-	var part sql.RawBytes
-	err := r.each(`SELECT flags, more, head, body FROM requests JOIN captures USING (id) WHERE id = ?`, []any{s.ID}, []any{&flags, &more, &head, &part}, func() {
-		if len(part) > 0 {
-			c.Request.Body = append(make([]byte, 0, max(int64(len(part)), more*min(s.Size, capture.MaxBody))), part...)
-		}
-	})
-	if err == nil && more != 0 {
-		err = r.each(`SELECT bytes FROM body_parts WHERE capture_id = ? ORDER BY part`, []any{s.ID}, []any{&part}, func() {
-			c.Request.Body = append(c.Request.Body, part...)
-		})
-	}
-	if err != nil {
-		return nil, explain(err)
-	}
-	if head == "" || !s.Incomplete && int64(len(c.Request.Body)) != s.Size {
-		return nil, notFound(s.ID) // deleted meanwhile
-	}
-	decodeHead(decoder(head), c)
-	unpackFlags(flags, captureFlags(new(capture.Summary), &c.Request.Chunked)...)
-	return c, nil
-}
-
-// Record adds the request, attempts and marks to a summary.
-func (r *Reader) Record(s capture.Summary) (*capture.Record, error) {
-	c, err := r.Load(s)
-	if err != nil {
-		return nil, err
-	}
-	record := &capture.Record{Capture: *c}
-	if s.AttemptCount > 0 {
-		record.Attempts, err = r.attempts(s.ID)
-	}
-	var mark capture.Mark
-	var at int64
-	marksErr := r.each(`SELECT at, kind, text FROM marks WHERE capture_id = ? ORDER BY at, rowid`, []any{s.ID}, []any{&at, &mark.Kind, &mark.Text}, func() {
-		mark.At = fromNanos(at)
-		record.Marks = append(record.Marks, mark)
-	})
-	return record, explain(cmp.Or(err, marksErr))
-}
-
 // Summaries returns, by id, those of these captures that exist.
 func (r *Reader) Summaries(ids []int64) (found []capture.Summary, err error) {
 	err = r.summaries(inList, []any{idList(ids)}, func(s *capture.Summary) { found = append(found, *s) })
 	return found, explain(err)
-}
-
-// Captures yields captures in the order of ids, passing over any that no longer exist.
-func (r *Reader) Captures(ids []int64) iter.Seq2[*capture.Capture, error] {
-	return func(yield func(*capture.Capture, error) bool) {
-		for chunk := range slices.Chunk(ids, 128) {
-			summaries, err := r.Summaries(chunk)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, id := range chunk {
-				i, found := slices.BinarySearchFunc(summaries, id, func(s capture.Summary, id int64) int { return cmp.Compare(s.ID, id) })
-				if !found {
-					continue
-				}
-				if c, err := r.Load(summaries[i]); !errors.Is(err, ErrNotFound) && !yield(c, err) {
-					return
-				}
-			}
-		}
-	}
 }
