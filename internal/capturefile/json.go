@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -13,17 +14,21 @@ import (
 
 var errNotRequests = errors.New("this JSON is not HAR, nor requests saved from ngrok or webhook.site")
 
+// largeStep is the most that is read at once, and the size from which a request is large.
+const largeStep = 4 << 20
+
 // A jsonReader finds the list of requests in a JSON document and holds only one of them at a time.
 type jsonReader struct {
 	in     *input
 	dec    *jsontext.Decoder
 	budget int // bytes that may be read before the next request ends
 	emit   func(*capture.Record) error
+	again  []byte // to be read before the input; see dropBuffer
 }
 
 func readJSON(in *input, emit func(*capture.Record) error) error {
 	r := &jsonReader{in: in, emit: emit, budget: maxRecord}
-	r.dec = jsontext.NewDecoder(readFunc(r.read), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	r.newDecoder()
 	for {
 		var err error
 		switch r.dec.PeekKind() {
@@ -44,12 +49,41 @@ func readJSON(in *input, emit func(*capture.Record) error) error {
 	}
 }
 
+func (r *jsonReader) newDecoder() {
+	r.dec = jsontext.NewDecoder(readFunc(r.read), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+// dropBuffer lets go of the buffer that a large request has grown, which a
+// decoder never does. A new one is led to the same depth by a made-up opening.
+func (r *jsonReader) dropBuffer() error {
+	opening, depth := "", r.dec.StackDepth()
+	for level := 1; level <= depth; level++ {
+		if kind, _ := r.dec.StackIndex(level); kind == '{' {
+			opening += `{"":`
+		} else {
+			opening += `[""` // only the innermost is a list
+		}
+	}
+	r.again = slices.Concat([]byte(opening), r.dec.UnreadBuffer(), r.again)
+	r.newDecoder()
+	for range 2 * depth {
+		if _, err := r.dec.ReadToken(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *jsonReader) read(p []byte) (int, error) {
+	if n := copy(p, r.again); n > 0 {
+		r.again = r.again[n:]
+		return n, nil
+	}
 	if r.budget <= 0 {
 		return 0, errRecordTooLarge
 	}
 	// The decoder copies its buffer onto itself at each read, which is not free under the race detector.
-	n, err := io.ReadFull(r.in, p[:min(len(p), r.budget)])
+	n, err := io.ReadFull(r.in, p[:min(len(p), r.budget, largeStep)])
 	if r.budget -= n; n > 0 {
 		return n, nil
 	}
@@ -59,7 +93,7 @@ func (r *jsonReader) read(p []byte) (int, error) {
 // line returns the line of an offset that the decoder has not passed.
 func (r *jsonReader) line(offset int64) int {
 	unread := r.dec.UnreadBuffer()
-	return r.in.line() - lineFeeds(unread[min(max(offset-r.dec.InputOffset(), 0), int64(len(unread))):])
+	return r.in.line() - lineFeeds(r.again) - lineFeeds(unread[min(max(offset-r.dec.InputOffset(), 0), int64(len(unread))):])
 }
 
 func (r *jsonReader) place(err error) error {
@@ -138,6 +172,11 @@ func (r *jsonReader) list() error {
 func (r *jsonReader) request(value []byte, lines int) error {
 	r.budget = maxRecord
 	text, body := withoutHARBody(value)
+	if len(value) > largeStep {
+		if err := r.dropBuffer(); err != nil {
+			return err
+		}
+	}
 	var convert func(gjson.Result) (*capture.Record, error)
 	switch v := gjson.Parse(text); {
 	case v.Get("request.url").Exists() && !v.Get("uuid").Exists():

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -260,3 +261,22 @@ func FuzzNgrok(f *testing.F)       { fuzz(f, "ngrok", "ngrok, one") }
 func FuzzWebhookSite(f *testing.F) { fuzz(f, "webhook.site", "site, one") }
 func FuzzRawHTTP(f *testing.F)     { fuzz(f, "raw") }
 func FuzzCurl(f *testing.F)        { fuzz(f, "curl", "curl, Chrome") }
+
+func TestHARGoesOnAfterALargeEntry(t *testing.T) {
+	large := strings.Repeat("a", 4<<20)
+	entry := func(text string) string {
+		return `{"request":{"method":"POST","url":"http://a/","postData":{"text":"` + text + `"}}},` + "\n"
+	}
+	file := `{"log":{"entries":[` + "\n" + entry(large) + entry(`\"b\"`) + "{}\n]}}"
+	var got []string
+	for r, err := range capturefile.Read(strings.NewReader(file)) {
+		if err != nil {
+			got = append(got, err.Error()[:len("line 4")])
+		} else {
+			got = append(got, string(r.Request.Body))
+		}
+	}
+	if !slices.Equal(got, []string{large, `"b"`, "line 4"}) {
+		t.Errorf("got %.20q", got)
+	}
+}
