@@ -209,6 +209,8 @@ func TestStandInAnswersFromCapturesButNotFromForgeries(t *testing.T) {
 		return fmt.Sprint(status, " ", body)
 	}
 	mustContain(t, get("in_evt_1"), "200 ", `"in_evt_1"`)
+	forgery := engine.ReplayRequest{Selection: engine.Selection{IDs: []int64{2}}, Destination: engine.Destination{To: apptest.Start(t, nil).URL()}}
+	must(r.Replay(t.Context(), forgery, func(engine.Replayed) {}))(t)
 	mustContain(t, get("in_evt_2"), "404 ")
 	must(r.StandIn(t.Context(), engine.StandInRequest{Failure: "500"}))(t)
 	mustContain(t, get("in_evt_1"), "500 ")

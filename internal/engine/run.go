@@ -247,7 +247,9 @@ func (r *run) send(ctx context.Context, l *leg) error {
 				return err
 			}
 		}
-		r.engine.teachStandIn(l.Provider, &t.request)
+		if c := t.capture; !c.Refused && c.Verdict != capture.Invalid && c.Verdict != capture.Pending { // or a forgery would vouch for itself
+			r.engine.teachStandIn(l.Provider, &t.request)
+		}
 		r.engine.travel(ctx, t)
 		for i := range t.attempts {
 			t.attempts[i].Number = attempt
