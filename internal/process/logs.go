@@ -1,11 +1,8 @@
 package process
 
 import (
-	"bufio"
-	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -13,8 +10,6 @@ const (
 	keptLines   = 5000    // of each process
 	maxLineSize = 8 << 10 // the rest of a longer line is dropped
 )
-
-var colourCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // A Line is one line of a process's standard output or error. Its text is
 // untrusted: show it through capture.Printable.
@@ -49,28 +44,6 @@ func (r *ring) between(from, to time.Time) []Line {
 		}
 	}
 	return lines
-}
-
-// readLines passes on each line, without colour codes, until r ends.
-func readLines(r io.Reader, each func(string)) {
-	in := bufio.NewReaderSize(r, maxLineSize)
-	for skipping := false; ; {
-		part, more, err := in.ReadLine()
-		if err != nil {
-			return
-		}
-		if !skipping {
-			text := string(part)
-			if strings.Contains(text, "\x1b") {
-				text = colourCodes.ReplaceAllString(text, "")
-			}
-			if more {
-				text += "…"
-			}
-			each(text)
-		}
-		skipping = more
-	}
 }
 
 // A watch waits for lines that match.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hookdrill/hookdrill/internal/printed"
 )
 
 const (
@@ -109,7 +111,10 @@ func (s *Supervisor) attend(p *managed, r *run) {
 func (s *Supervisor) readOutput(p *managed, r *run) {
 	defer close(r.drained)
 	readyLine := p.ready.line
-	readLines(r.output, func(text string) {
+	printed.Lines(r.output, maxLineSize, func(text string, cut bool) {
+		if cut {
+			text += "…"
+		}
 		s.record(p, text, false)
 		if readyLine != nil && readyLine.MatchString(text) {
 			readyLine = nil

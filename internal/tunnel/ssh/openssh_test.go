@@ -3,12 +3,11 @@ package ssh
 import (
 	"bufio"
 	"bytes"
-	"crypto/ed25519"
-	"encoding/pem"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -121,11 +120,12 @@ func TestHostKeyIsTrustedOnFirstUseOnly(t *testing.T) {
 func TestLoginFailures(t *testing.T) {
 	_, o := own(t)
 	_, stranger := sshtest.NewKey(t)
-	_, private, _ := ed25519.GenerateKey(nil)
+	locked := filepath.Join(t.TempDir(), "locked")
+	must(exec.Command("ssh-keygen", "-t", "ed25519", "-N", "passphrase", "-a", "1", "-f", locked).Output()) // one round; the library's 16 are slow
 	for words, text := range map[string]string{
 		"refused the login":     stranger,
 		"not a private SSH key": "ssh-ed25519 AAAA",
-		"has a passphrase":      string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("pass"))))),
+		"has a passphrase":      string(must(os.ReadFile(locked))),
 	} {
 		o.KeyFile = tunneltest.Write(t, filepath.Join(t.TempDir(), "id"), text)
 		refused(t, must(New(o)), words)
