@@ -124,7 +124,8 @@ func TestTheOwnersProbesHintsAndReports(t *testing.T) {
 	if strings.Contains(out, "## default") {
 		t.Errorf("the runbook has an endpoint that is not in use:\n%s", out)
 	}
-	for _, args := range [][]string{{}, {"99"}, {"1", "--runbook"}, {"1", "-o", "a.pdf"}, {"--runbook", "--endpoint", "nope"}} {
+	for _, args := range [][]string{{}, {"99"}, {"1", "--runbook"}, {"1", "-o", "a.pdf"}, {"--runbook", "--endpoint", "nope"},
+		{"--runbook", "-f", projectFile(t, "[[endpoint]]\nprovider = 'strpe'")}} {
 		c.want(2, append([]string{"report"}, args...)...)
 	}
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -141,6 +142,8 @@ func (w reporter) eventsByProvider(ctx context.Context, d config.Endpoint) (map[
 	events := map[string]map[string]int{}
 	if p, err := w.catalog.Get(d.Provider); err == nil {
 		events[p.Name()] = map[string]int{}
+	} else if d.Provider != "" {
+		return nil, fmt.Errorf("endpoint %q: %w", d.Name, err)
 	}
 	for s, err := range w.archive.Find(ctx, "endpoint:"+query.Quote(d.Name), Page{Limit: runbookCaptures, Newest: true}) {
 		if err != nil {
