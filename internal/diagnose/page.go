@@ -78,8 +78,8 @@ func (r Responder) String() string {
 	return "the " + r.Kind + " (" + r.Name + ")"
 }
 
-// A signature is what gives away a component's own replies. Each part that is set must match.
-type signature struct {
+// A giveaway is what gives away a component's own replies. Each part that is set must match.
+type giveaway struct {
 	Responder
 	header string
 	value  *regexp.Regexp
@@ -89,7 +89,7 @@ type signature struct {
 func fold(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) }
 
 // A gateway puts its Server header on the app's replies too, so it is known by its pages.
-var signatures = []signature{
+var giveaways = []giveaway{
 	{Responder: Responder{ByTunnel, "ngrok"}, header: "Ngrok-Error-Code"},
 	{Responder: Responder{ByTunnel, "ngrok"}, text: fold(`ERR_NGROK_\d+`)},
 	{Responder: Responder{ByTunnel, "Cloudflare"}, text: fold(`(cloudflare|argo) tunnel error|^error code: 1033`)},
@@ -118,7 +118,7 @@ var signatures = []signature{
 func AnsweredBy(reply capture.Reply) Responder { return responder(reply, lead(reply)) }
 
 func responder(reply capture.Reply, text string) Responder {
-	for _, s := range signatures {
+	for _, s := range giveaways {
 		if (s.header == "" || reply.Headers.Has(s.header)) &&
 			(s.value == nil || s.value.MatchString(reply.Headers.Get(s.header))) &&
 			(s.text == nil || s.text.MatchString(text)) {

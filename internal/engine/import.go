@@ -87,7 +87,7 @@ func (e *Engine) admit(r *capture.Record, result *Imported) {
 	if r.Provider == "" {
 		r.Event = e.catalog.Load().Examine(provider.Input{Request: &r.Request, URL: r.URL(), At: r.ReceivedAt}).Event
 	}
-	r.EventType, r.EventID, r.ObjectID = bounded(r.EventType), bounded(r.EventID), bounded(r.ObjectID)
+	r.Event = boundedEvent(r.Event)
 	if r.Rebuilt {
 		result.Rebuilt++
 	}

@@ -21,7 +21,7 @@ func readAhead(records iter.Seq2[*capture.Record, error]) iter.Seq2[*capture.Rec
 		}()
 		defer func() {
 			close(stop)
-			for range batches { //nolint:revive // waits for the reader
+			for range batches { // waits for the reader
 			}
 		}()
 		for batch := range batches {

@@ -170,3 +170,11 @@ func FuzzDefinition(f *testing.F) {
 		}
 	})
 }
+
+func TestADefinitionMayBeSavedAsUTF16(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.toml")
+	must(0, os.WriteFile(file, []byte("\xff\xfen\x00a\x00m\x00e\x00=\x00'\x00a\x00'\x00"), 0o600))
+	if text := must(provider.ReadDefinition(file)); text != "name='a'" {
+		t.Errorf("read %q", text)
+	}
+}

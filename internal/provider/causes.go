@@ -1,13 +1,10 @@
 package provider
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 )
@@ -256,101 +253,43 @@ func bodyGuesses(base guess) []guess {
 	return guesses
 }
 
-// respellings writes a JSON body as the common encoders would.
-func respellings(text string) []pair {
-	var compact bytes.Buffer
-	// Indenting costs size times depth, so only a body of ordinary depth is tried.
-	if json.Compact(&compact, []byte(text)) != nil || len(text) > maxSniffed/4 || nesting(text) > 24 {
-		return nil
+const reportedCaveat = "the definition is second-hand and may itself be at fault"
+
+// secretFault says what is plainly wrong with a secret, without quoting it.
+func (p *Provider) secretFault(s *scheme, secret string) (Cause, string) {
+	if kind := apiKeyKind(strings.Trim(secret, wrapping)); kind != "" && !p.def.Secret.APIKey {
+		return CauseAPIKey, fmt.Sprintf("it looks like %s, not a webhook signing secret", kind)
 	}
-	indent := func(unit string) string {
-		var b bytes.Buffer
-		_ = json.Indent(&b, compact.Bytes(), "", unit) // Compact has checked it
-		return b.String()
+	if _, err := s.key(secret); err != nil {
+		return CauseSecretForm, err.Error()
 	}
-	layouts := []pair{
-		{"compact", compact.String()},
-		{"indented by two spaces", indent("  ")},
-		{"indented by four spaces", indent("    ")},
-		{"indented by tabs", indent("\t")},
-		{"on one line, with a space after each comma and colon", strings.NewReplacer(",\n", ", ", "\n", "").Replace(indent(""))},
-	}
-	var forms []pair
-	for _, layout := range layouts {
-		ascii := escapeUnicode(layout.value)
-		for _, form := range []pair{
-			layout,
-			{layout.name + `, with \u escapes`, ascii},
-			{layout.name + `, with \u escapes and escaped slashes`, strings.ReplaceAll(ascii, "/", `\/`)},
-			{layout.name + ", with escaped slashes", strings.ReplaceAll(layout.value, "/", `\/`)},
-			{layout.name + ", with no needless escapes", unescapeStrings(layout.value)},
-		} {
-			if !slices.ContainsFunc(forms, func(seen pair) bool { return seen.value == form.value }) {
-				forms = append(forms, form)
+	return "", ""
+}
+
+// apiKeyKind names the credential that is most often pasted in place of a signing secret.
+func apiKeyKind(secret string) string {
+	for _, known := range [...]struct{ prefixes, kind string }{
+		{"sk_live_ sk_test_ rk_live_ rk_test_", "a secret API key"},
+		{"pk_live_ pk_test_", "a publishable API key"},
+		{"ghp_ gho_ ghs_ ghu_ github_pat_", "a GitHub API key (an access token)"},
+		{"glpat-", "a GitLab API key (an access token)"},
+		{"xoxb- xoxp- xapp-", "a Slack API key (a bot or app token)"},
+		{"shpat_ shpca_", "a Shopify API key (an access token)"},
+		{"pdl_live_apikey_ pdl_sdbx_apikey_", "a Paddle API key"},
+		{"rzp_live_ rzp_test_", "a Razorpay API key id"},
+		{"SG.", "a SendGrid API key"},
+		{"lin_api_", "a Linear API key"},
+		{"pat-na1- pat-eu1-", "a HubSpot API key (an access token)"},
+		{"sk- re_ AKIA", "an API key"},
+	} {
+		for prefix := range strings.FieldsSeq(known.prefixes) {
+			if strings.HasPrefix(secret, prefix) {
+				return known.kind
 			}
 		}
 	}
-	return forms
-}
-
-// nesting is the depth of valid JSON.
-func nesting(text string) (deepest int) {
-	depth := 0
-	eachString(text, func(between, _ string) {
-		for _, c := range []byte(between) {
-			switch c {
-			case '{', '[':
-				depth++
-			case '}', ']':
-				depth--
-			}
-			deepest = max(deepest, depth)
-		}
-	})
-	return deepest
-}
-
-// eachString walks valid JSON, giving each string literal with the text before it.
-func eachString(text string, visit func(between, literal string)) {
-	for {
-		open := strings.IndexByte(text, '"')
-		if open < 0 {
-			visit(text, "")
-			return
-		}
-		end := open + 1
-		for ; text[end] != '"'; end++ {
-			if text[end] == '\\' {
-				end++
-			}
-		}
-		visit(text[:open], text[open:end+1])
-		text = text[end+1:]
+	if bot, token, _ := strings.Cut(secret, ":"); len(bot) >= 6 && only(bot, digits) && len(token) == 35 {
+		return "a Telegram API key (a bot token)"
 	}
-}
-
-func unescapeStrings(text string) string {
-	var b strings.Builder
-	eachString(text, func(between, literal string) {
-		var value string
-		if strings.Contains(literal, `\`) && json.Unmarshal([]byte(literal), &value) == nil {
-			literal = quoteJSON(value)
-		}
-		b.WriteString(between + literal)
-	})
-	return b.String()
-}
-
-func escapeUnicode(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if r < 0x80 {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
+	return ""
 }

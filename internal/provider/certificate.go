@@ -36,41 +36,34 @@ func (c *Catalog) TrustsCertificateURL(address string) bool {
 	return slices.ContainsFunc(c.all, func(p *Provider) bool { return p.TrustsCertificateURL(address) })
 }
 
-// CertificateURLAllowed reports whether any built-in provider trusts the URL.
-// It loads the catalogue, so it suits a rare download and not the capture path.
-func CertificateURLAllowed(address string) bool {
-	c, err := Load("")
-	return err == nil && c.TrustsCertificateURL(address)
-}
-
-// withSetting returns a copy of params with one more value.
-func withSetting(params map[string]string, name, value string) map[string]string {
+// withParam returns a copy of params with one more value.
+func withParam(params map[string]string, name, value string) map[string]string {
 	out := map[string]string{}
 	maps.Copy(out, params)
 	out[name] = value
 	return out
 }
 
-// A reading is a request with a guess at the setting that its signature covers.
+// A reading is a request with a guess at the param that its signature covers.
 type reading struct {
 	m      *message
 	secret capture.Secret
 }
 
-// readings tries each secret, and then the default, for a setting that the
+// readings tries each secret, and then the default, for a param that the
 // endpoint lacks. So PayPal's webhook id may be given as the secret.
-func (v *verifier) readings(missing *setting) []reading {
+func (v *verifier) readings(missing *param) []reading {
 	if missing == nil {
 		return []reading{{m: v.m}}
 	}
 	return mapped(append(slices.Clip(v.in.Secrets), capture.Secret{Value: missing.Default}), func(secret capture.Secret) reading {
-		return reading{newMessage(&v.m.req, v.m.url, withSetting(v.in.Params, missing.Name, secret.Value)), secret}
+		return reading{newMessage(&v.m.req, v.m.url, withParam(v.in.Params, missing.Name, secret.Value)), secret}
 	})
 }
 
 func (v *verifier) verifyCertified(schemes []*scheme) Result {
 	p, s := v.p, schemes[0]
-	missing := p.missingSetting(s, v.in.Params)
+	missing := p.missingParam(s, v.in.Params)
 	readings := v.readings(missing)
 	for _, r := range readings {
 		local := verifier{p, r.m, v.in, v.guessedBy}
@@ -88,7 +81,7 @@ func (v *verifier) verifyCertified(schemes []*scheme) Result {
 		if _, ok := s.prove(r.m, key{public: cert.PublicKey}); ok && (!isDefault || r.secret.Label != "") {
 			result := verdict(capture.Valid, "the signature matches %s's certificate", p.Title())
 			result.Secret = r.secret.Label
-			for _, unset := range p.def.Settings {
+			for _, unset := range p.def.Params {
 				if unset.Equals.given() && v.in.Params[unset.Name] == "" {
 					result.Reason += "; set " + unset.Name + " in the endpoint's params: " + unset.About
 				}

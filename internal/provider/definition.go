@@ -3,12 +3,7 @@ package provider
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -26,7 +21,7 @@ const (
 // maxDefinition bounds the text of one definition.
 const maxDefinition = 256 << 10
 
-// A definition is one provider's TOML file. docs/providers.md describes each key.
+// A definition is one provider's TOML file. docs/provider-format.md describes each key.
 type definition struct {
 	Name        string       `toml:"name"`
 	Title       string       `toml:"title"`
@@ -44,7 +39,7 @@ type definition struct {
 	Stale       []ref        `toml:"stale"`
 	Secret      secretHints  `toml:"secret"`
 	URL         URLRules     `toml:"url"`
-	Settings    []setting    `toml:"setting"`
+	Params      []param      `toml:"param"`
 	Signatures  []scheme     `toml:"signature"`
 	Certificate certificate  `toml:"certificate"`
 	Event       eventRules   `toml:"event"`
@@ -67,8 +62,8 @@ type URLRules struct {
 	SelfSigned bool  `toml:"self_signed" json:"self_signed"` // known to accept a self-signed certificate
 }
 
-// A setting is a value that the user supplies among an endpoint's params.
-type setting struct {
+// A param is a value that the user supplies for an endpoint.
+type param struct {
 	Name    string `toml:"name"`
 	About   string `toml:"about"`
 	Default string `toml:"default"`
@@ -109,6 +104,9 @@ func validName(name string) bool {
 
 func (p *Provider) compile() error {
 	d := &p.def
+	if d.Name == "" {
+		return errors.New(`the definition needs a name, as in name = "acme"`)
+	}
 	if !validName(d.Name) {
 		return fmt.Errorf("name %q: use lower-case letters, digits and hyphens", d.Name)
 	}
@@ -153,90 +151,4 @@ func (p *Provider) compile() error {
 		}
 	}
 	return nil
-}
-
-// A duration is written like "5s" or "1h30m".
-type duration struct{ time.Duration }
-
-func (d *duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
-		return fmt.Errorf("%q is not a duration such as \"30s\" or \"5m\"", text)
-	}
-	return nil
-}
-
-// An address is one IP address or a range of them.
-type address struct{ netip.Prefix }
-
-func (a *address) UnmarshalText(text []byte) error {
-	if ip, err := netip.ParseAddr(string(text)); err == nil {
-		a.Prefix = netip.PrefixFrom(ip.Unmap(), ip.Unmap().BitLen())
-		return nil
-	}
-	prefix, err := netip.ParsePrefix(string(text))
-	if err != nil {
-		return fmt.Errorf("%q is not an IP address or a range such as 192.0.2.0/24", text)
-	}
-	a.Prefix = prefix.Masked()
-	return nil
-}
-
-func (a address) String() string {
-	if a.IsSingleIP() {
-		return a.Addr().String()
-	}
-	return a.Prefix.String()
-}
-
-// A pattern is a regular expression. An absent one matches everything.
-type pattern struct{ *regexp.Regexp }
-
-func (p *pattern) UnmarshalText(text []byte) (err error) {
-	p.Regexp, err = regexp.Compile(string(text))
-	return err
-}
-
-func (p pattern) matches(s string) bool { return p.Regexp == nil || p.MatchString(s) }
-
-// Attempts that got no reply are given these in place of a status.
-const (
-	statusTimeout     = -1
-	statusUnreachable = -2
-)
-
-// A statusRange is "200", "200-299", "timeout" or "unreachable".
-type statusRange struct {
-	text      string
-	low, high int
-}
-
-func (r *statusRange) UnmarshalText(text []byte) error {
-	switch r.text = string(text); r.text {
-	case "timeout":
-		r.low, r.high = statusTimeout, statusTimeout
-		return nil
-	case "unreachable":
-		r.low, r.high = statusUnreachable, statusUnreachable
-		return nil
-	}
-	low, high, isRange := strings.Cut(r.text, "-")
-	if !isRange {
-		high = low
-	}
-	r.low, _ = strconv.Atoi(low)
-	r.high, _ = strconv.Atoi(high)
-	if r.low < 100 || r.high < r.low || r.high > 599 {
-		return fmt.Errorf("%q is not a status such as \"200\" or \"500-599\"", text)
-	}
-	return nil
-}
-
-type statuses []statusRange
-
-func (s statuses) has(status int) bool {
-	return slices.ContainsFunc(s, func(r statusRange) bool { return r.low <= status && status <= r.high })
-}
-
-func (s statuses) String() string {
-	return list(mapped(s, func(r statusRange) string { return r.text }), "or")
 }

@@ -27,8 +27,8 @@ type Info struct {
 	Method      string            `json:"method"` // in a word or two, such as HMAC-SHA256
 	Scheme      string            `json:"scheme"`
 	SecretWhere string            `json:"secret_where,omitempty"`
-	Settings    map[string]string `json:"settings,omitempty"` // the params that it takes, each with its meaning
-	TestKey     bool              `json:"test_key"`           // TestKeys.PublicKey has a key for it
+	Settings    map[string]string `json:"params,omitempty"` // the params that it takes, each with its meaning
+	TestKey     bool              `json:"test_key"`         // TestKeys.PublicKey has a key for it
 	SignsURL    bool              `json:"signs_url"`
 	Tolerance   time.Duration     `json:"-"`
 	Uncovered   []string          `json:"uncovered,omitempty"`
@@ -70,8 +70,8 @@ func (p *Provider) Info() Info {
 	} else if d.CheckSource {
 		info.Method = "source address"
 	}
-	for _, s := range d.Settings {
-		info.Settings = withSetting(info.Settings, s.Name, s.About)
+	for _, s := range d.Params {
+		info.Settings = withParam(info.Settings, s.Name, s.About)
 	}
 	for _, rule := range append(slices.Clip(d.Cases), d.Reply) {
 		if rule.Handshake && rule.About != "" {
@@ -89,17 +89,17 @@ func (i Info) Facts() [][2]string {
 	if i.Timeout > 0 {
 		timeout = span(i.Timeout)
 	}
-	var settings []string
+	var params []string
 	for name, about := range i.Settings {
-		settings = append(settings, name+": "+about)
+		params = append(params, name+": "+about)
 	}
-	slices.Sort(settings)
+	slices.Sort(params)
 	facts := [][2]string{
 		{"Evidence", string(i.Evidence) + ": " + i.Evidence.Meaning()},
 		{"Definition", strings.TrimSpace(i.Origin + " " + i.File)},
 		{"Proof", i.Scheme},
 		{"Secret", i.SecretWhere},
-		{"Params", strings.Join(settings, "; ")},
+		{"Params", strings.Join(params, "; ")},
 		{"Not covered", strings.Join(i.Uncovered, "; ")},
 		{"Acknowledged by", i.Acknowledgement},
 		{"Timeout", timeout},

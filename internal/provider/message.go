@@ -123,7 +123,7 @@ func (m *message) get(r ref) (string, bool) {
 	case inForm, inQuery:
 		f, ok := m.fields(r.kind).find(r.name)
 		return f.Value, ok
-	case "setting":
+	case "param":
 		value := m.params[r.name]
 		return value, value != ""
 	case "member":
@@ -136,7 +136,7 @@ func (m *message) get(r ref) (string, bool) {
 // whole gives the parts that every request has.
 func (m *message) whole(r ref) string {
 	switch r.kind {
-	case "params":
+	case "body_or_query":
 		if len(m.req.Body) == 0 {
 			return m.req.RawQuery()
 		}

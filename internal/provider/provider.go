@@ -30,7 +30,7 @@ type Input struct {
 	Source  netip.Addr // invalid when unknown
 	At      time.Time  // of arrival; timestamps are judged against it
 	Secrets []capture.Secret
-	Params  map[string]string // the endpoint's settings, such as PayPal's webhook_id
+	Params  map[string]string // the endpoint's, such as PayPal's webhook_id
 
 	Certificate func(url string) *x509.Certificate // returns cached ones only; may be nil
 	TestKeys    *TestKeys                          // may be nil
@@ -44,9 +44,8 @@ type Result struct {
 
 	Candidates []string // the providers that fit equally well, if several do
 
-	CertificateURL string         // pending: fetch this, then verify again
-	Recheck        bool           // pending: read the object again from the provider's API
-	Credentials    capture.Secret // with Recheck, the secret to call the API with
+	CertificateURL string // pending: fetch this, then verify again
+	Recheck        bool   // pending: read the object again from the provider's API
 }
 
 // Name returns the provider's lower-case name, or "" for an unknown sender.

@@ -21,14 +21,14 @@ const (
 func (r *ref) UnmarshalText(text []byte) error {
 	r.kind, r.name, _ = strings.Cut(string(text), ":")
 	switch r.kind {
-	case inHeader, inJSON, inForm, inQuery, inField, "setting", "member", "fields_from", "json_values":
+	case inHeader, inJSON, inForm, inQuery, inField, "param", "member", "fields_from", "json_values":
 		if r.name == "" {
 			return fmt.Errorf("%q needs a name, as in %s:NAME", text, r.kind)
 		}
 		if r.kind == inHeader && !only(strings.TrimSuffix(r.name, numbered), tokenLetters+".") {
 			return fmt.Errorf("%q is not a header name", r.name)
 		}
-	case "body", "params", "kind", "method", "url", "url_base", "target", "path",
+	case "body", "body_or_query", "kind", "method", "url", "url_base", "target", "path",
 		"form_sorted", "form_canonical", "ts", "secret", "event", "attempt", "reason":
 		if r.name != "" {
 			return fmt.Errorf("%q: %s takes no name", text, r.kind)

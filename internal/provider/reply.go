@@ -75,8 +75,8 @@ func (r *replyRule) compile(base *replyRule) error {
 		return fmt.Errorf("status %d is not one that can be sent", r.Status)
 	}
 	for _, t := range append(slices.Collect(maps.Values(r.Headers)), r.Body) {
-		if t.uses("secret", "json_values", "setting") {
-			return errors.New("a reply may not hold the secret or a setting")
+		if t.uses("secret", "json_values", "param") {
+			return errors.New("a reply may not hold the secret or a param")
 		}
 	}
 	for _, t := range r.Headers {
@@ -231,7 +231,6 @@ func (r *replyRule) reply(m *message) capture.Reply {
 type Judgement struct {
 	Acknowledged bool
 	Permanent    bool   // the provider would not retry
-	Late         bool   // the reply was right, but came after the provider had given up
 	Note         string // empty for a plain, timely 200
 }
 
@@ -242,7 +241,7 @@ func (p *Provider) Judge(req *capture.Request, reply capture.Reply, took time.Du
 	j := Judgement{Note: rule.fault(p.Title(), m, reply)}
 	if limit := rule.Timeout.Duration; limit > 0 && took > limit {
 		late := fmt.Sprintf("took %s, %s gives up at %s", span(took), p.Title(), span(limit))
-		j.Late, status = j.Note == "", statusTimeout
+		status = statusTimeout
 		j.Note = strings.TrimPrefix(j.Note+"; "+late, "; ")
 	}
 	switch {

@@ -185,7 +185,7 @@ func TestJudge(t *testing.T) {
 	}{
 		{"stripe", "", capture.Reply{Status: 204}, time.Minute, provider.Judgement{Acknowledged: true, Note: "204 is fine for Stripe"}},
 		{"yookassa", "", capture.Reply{Status: 204}, 0, provider.Judgement{Note: "204 is a failure for YooKassa, which accepts only 200"}},
-		{"slack", "", capture.Reply{Status: 200}, 4100 * time.Millisecond, provider.Judgement{Late: true, Note: "took 4.1 s, Slack gives up at 3 s"}},
+		{"slack", "", capture.Reply{Status: 200}, 4100 * time.Millisecond, provider.Judgement{Note: "took 4.1 s, Slack gives up at 3 s"}},
 		{"slack", "", capture.Reply{Status: 500, Headers: post("", "x-slack-no-retry", "1").Headers}, 0, provider.Judgement{Permanent: true, Note: "500"}},
 		{"slack", "url_verification", capture.Reply{Status: 200}, 0, provider.Judgement{Permanent: true, Note: "the body to contain"}},
 		{"stripe", "", capture.Reply{Status: 302, Headers: post("", "Location", "/login").Headers}, 0, provider.Judgement{Note: "/login"}},

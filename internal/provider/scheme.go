@@ -124,7 +124,7 @@ func (s *scheme) signsTime() bool {
 }
 
 func (s *scheme) coversBody() bool {
-	return s.BodyDigest.given() || s.Signed.uses("body", "params", "form_sorted", "form_canonical")
+	return s.BodyDigest.given() || s.Signed.uses("body", "body_or_query", "form_sorted", "form_canonical")
 }
 
 func (s *scheme) coversURL() bool { return s.Signed.uses("url", "url_base", "target", "path") }

@@ -146,7 +146,7 @@ func (g *signer) prepare(s *scheme) error {
 	if s.Signed.uses("url", "url_base") && g.URL == "" {
 		return errors.New("the signature covers the URL, and none was given")
 	}
-	if missing := g.p.missingSetting(s, g.Params); missing != nil {
+	if missing := g.p.missingParam(s, g.Params); missing != nil {
 		value := missing.Default
 		if g.p.def.Certificate.used() && g.Secret != "" && parseKey(g.Secret).public == nil {
 			value = g.Secret
@@ -154,7 +154,7 @@ func (g *signer) prepare(s *scheme) error {
 		if value == "" {
 			return fmt.Errorf("set %s in the endpoint's params: %s", missing.Name, missing.About)
 		}
-		g.m.params = withSetting(g.Params, missing.Name, value)
+		g.m.params = withParam(g.Params, missing.Name, value)
 	}
 	if address := g.Params["certificate_url"]; address != "" && g.p.def.Certificate.used() {
 		return g.m.set(g.p.def.Certificate.At, address)

@@ -42,7 +42,7 @@ func (v *verifier) verify() Result {
 	if foreign && p.def.CheckSource {
 		return verdict(capture.Invalid, "%s is not one of %s's addresses", source, p.Title())
 	}
-	for _, s := range p.def.Settings {
+	for _, s := range p.def.Params {
 		if want := v.in.Params[s.Name]; want != "" && s.Equals.given() {
 			if got, ok := v.m.get(s.Equals); ok && subtle.ConstantTimeCompare(bytesOf(got), bytesOf(want)) != 1 {
 				return verdict(capture.Invalid, "the %s is not the endpoint's %s", s.Equals.words(), s.Name)
@@ -75,9 +75,9 @@ func (v *verifier) verify() Result {
 // verifyUnsigned judges by the source address and the provider's API.
 func (v *verifier) verifyUnsigned() Result {
 	p := v.p
-	if at := slices.IndexFunc(v.in.Secrets, v.isCredentials); p.def.Recheck && at >= 0 {
+	if p.def.Recheck && slices.ContainsFunc(v.in.Secrets, v.isCredentials) {
 		result := verdict(capture.Pending, "waiting for %s's API to confirm the object", p.Title())
-		result.Recheck, result.Credentials = true, v.in.Secrets[at]
+		result.Recheck = true
 		return result
 	}
 	var result Result
@@ -196,7 +196,7 @@ func (v *verifier) verifySigned() Result {
 	if p.def.Certificate.used() {
 		return v.verifyCertified(schemes)
 	}
-	if s := p.missingSetting(schemes[0], v.in.Params); s != nil {
+	if s := p.missingParam(schemes[0], v.in.Params); s != nil {
 		return verdict(capture.Unchecked, "set %s in the endpoint's params: %s", s.Name, s.About)
 	}
 	if found, ok := v.prove(schemes); ok {
@@ -220,13 +220,13 @@ func (p *Provider) applicable(m *message) []*scheme {
 	return schemes
 }
 
-func (p *Provider) missingSetting(s *scheme, params map[string]string) *setting {
+func (p *Provider) missingParam(s *scheme, params map[string]string) *param {
 	for _, part := range s.Signed.parts {
-		if name := part.ref.name; part.ref.kind == "setting" && params[name] == "" {
-			if at := slices.IndexFunc(p.def.Settings, func(s setting) bool { return s.Name == name }); at >= 0 {
-				return &p.def.Settings[at]
+		if name := part.ref.name; part.ref.kind == "param" && params[name] == "" {
+			if at := slices.IndexFunc(p.def.Params, func(s param) bool { return s.Name == name }); at >= 0 {
+				return &p.def.Params[at]
 			}
-			return &setting{Name: name, About: "the signature covers it"}
+			return &param{Name: name, About: "the signature covers it"}
 		}
 	}
 	return nil
@@ -298,45 +298,4 @@ func (v *verifier) reject(s *scheme) Result {
 		reason += "; " + reportedCaveat
 	}
 	return verdict(capture.Invalid, "%s", reason)
-}
-
-const reportedCaveat = "the definition is second-hand and may itself be at fault"
-
-// secretFault says what is plainly wrong with a secret, without quoting it.
-func (p *Provider) secretFault(s *scheme, secret string) (Cause, string) {
-	if kind := apiKeyKind(strings.Trim(secret, wrapping)); kind != "" && !p.def.Secret.APIKey {
-		return CauseAPIKey, fmt.Sprintf("it looks like %s, not a webhook signing secret", kind)
-	}
-	if _, err := s.key(secret); err != nil {
-		return CauseSecretForm, err.Error()
-	}
-	return "", ""
-}
-
-// apiKeyKind names the credential that is most often pasted in place of a signing secret.
-func apiKeyKind(secret string) string {
-	for _, known := range [...]struct{ prefixes, kind string }{
-		{"sk_live_ sk_test_ rk_live_ rk_test_", "a secret API key"},
-		{"pk_live_ pk_test_", "a publishable API key"},
-		{"ghp_ gho_ ghs_ ghu_ github_pat_", "a GitHub API key (an access token)"},
-		{"glpat-", "a GitLab API key (an access token)"},
-		{"xoxb- xoxp- xapp-", "a Slack API key (a bot or app token)"},
-		{"shpat_ shpca_", "a Shopify API key (an access token)"},
-		{"pdl_live_apikey_ pdl_sdbx_apikey_", "a Paddle API key"},
-		{"rzp_live_ rzp_test_", "a Razorpay API key id"},
-		{"SG.", "a SendGrid API key"},
-		{"lin_api_", "a Linear API key"},
-		{"pat-na1- pat-eu1-", "a HubSpot API key (an access token)"},
-		{"sk- re_ AKIA", "an API key"},
-	} {
-		for prefix := range strings.FieldsSeq(known.prefixes) {
-			if strings.HasPrefix(secret, prefix) {
-				return known.kind
-			}
-		}
-	}
-	if bot, token, _ := strings.Cut(secret, ":"); len(bot) >= 6 && only(bot, digits) && len(token) == 35 {
-		return "a Telegram API key (a bot token)"
-	}
-	return ""
 }

@@ -180,7 +180,7 @@ func TestYooKassa(t *testing.T) {
 		if c.named {
 			got = get("yookassa").Examine(in)
 		}
-		if got.Verdict != c.want || got.Recheck != (c.want == capture.Pending) || got.Recheck != (got.Credentials.Value != "") || got.Secret != "" {
+		if got.Verdict != c.want || got.Recheck != (c.want == capture.Pending) || got.Secret != "" {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 		if got.EventID != "payment.succeeded:"+got.ObjectID || len(got.ObjectID) != 36 {
@@ -213,9 +213,6 @@ func TestCertificateURLsAreTheProvidersOwn(t *testing.T) {
 		if catalog().TrustsCertificateURL(address) != want {
 			t.Errorf("%s: want %v", address, want)
 		}
-	}
-	if !provider.CertificateURLAllowed("https://api.paypal.com" + certs) {
-		t.Error("PayPal's own URL is refused")
 	}
 }
 

@@ -9,8 +9,6 @@ import (
 	"net/http"
 
 	"golang.org/x/sync/singleflight"
-
-	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 const (
@@ -25,8 +23,8 @@ var ErrNoCertificate = errors.New("no certificate of the provider's is there")
 // Certificates fetches and keeps the certificates that providers such as
 // PayPal sign with. It is safe for concurrent use.
 type Certificates struct {
-	// Trusts says whether a URL is on a provider's own host. It starts as the
-	// built-in providers' rule, and may be replaced before the first Fetch.
+	// Trusts says whether a URL is on a provider's own host. It must be set
+	// before the first Fetch, or none is.
 	Trusts func(url string) bool
 
 	client   *http.Client
@@ -37,7 +35,7 @@ type Certificates struct {
 // NewCertificates returns an empty cache.
 func NewCertificates() *Certificates {
 	return &Certificates{
-		Trusts: provider.CertificateURLAllowed,
+		Trusts: func(string) bool { return false },
 		client: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		known:  newRecent(maxCertificates, func(*x509.Certificate) int { return 1 }),
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/hookdrill/hookdrill/internal/provider"
 )
 
 const certs = "https://api.paypal.com/v1/notifications/certs/"
@@ -40,7 +42,12 @@ func certificates(t *testing.T) (*Certificates, *atomic.Int32) {
 	transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("tcp", server.Listener.Addr().String())
 	}
+	catalog, err := provider.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
 	c := NewCertificates()
+	c.Trusts = catalog.TrustsCertificateURL
 	c.client.Transport = transport
 	return c, &calls
 }

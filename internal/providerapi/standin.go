@@ -89,9 +89,6 @@ func (s *StandIn) Fail(mode string) error {
 	return nil
 }
 
-// Failure returns the present mode of failure, or "".
-func (s *StandIn) Failure() string { return s.mode.Load().(string) }
-
 // Close stops the stand-in and hangs up on whoever waits.
 func (s *StandIn) Close() error {
 	err := s.server.Close()
@@ -105,7 +102,7 @@ func (s *StandIn) serve(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
 		provider = Stripe
 	}
-	switch mode := s.Failure(); {
+	switch mode := s.mode.Load(); {
 	case !localName(r.Host):
 		refuse(w, provider, http.StatusForbidden, "Hookdrill's stand-in answers only to a local host name.")
 	case r.Method != http.MethodGet:

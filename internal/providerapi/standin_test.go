@@ -55,8 +55,8 @@ func TestStandInFailuresAsRecheckSeesThem(t *testing.T) {
 	if _, err := Recheck(ctx, s.URL(), shop, held); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("timeout: %v", err)
 	}
-	if err := s.Fail("teapot"); err == nil || s.Failure() != FailTimeout {
-		t.Errorf("an unknown mode gave %v and left %q", err, s.Failure())
+	if err := s.Fail("teapot"); err == nil || s.mode.Load() != FailTimeout {
+		t.Errorf("an unknown mode gave %v and left %q", err, s.mode.Load())
 	}
 }
 
