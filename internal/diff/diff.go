@@ -196,7 +196,7 @@ func (r *Result) bodies(headersA, headersB capture.Headers, a, b []byte) {
 
 // fields returns the fields of a form, or nil for any other body.
 func fields(headers capture.Headers, body []byte) pairs {
-	if payload.IsForm(headers) && bytes.Count(body, []byte("&")) < maxMembers {
+	if payload.IsForm(headers) && len(body) <= maxCopied && bytes.Count(body, []byte("&")) < maxMembers {
 		return formPairs(body)
 	}
 	if !payload.IsMultipart(headers) {

@@ -83,6 +83,13 @@ func TestLimits(t *testing.T) {
 			t.Errorf("depth %d: %.200s", depth, lines(got))
 		}
 	}
+	long := strings.Repeat("a", 4<<20)
+	for contentType, body := range map[string]string{"": `["%s %d"]`, "application/x-www-form-urlencoded": "a=%s %d"} {
+		got := diff.Requests(request(contentType, fmt.Sprintf(body, long, 1)), request(contentType, fmt.Sprintf(body, long, 2)))
+		if len(got.Changes) != 1 || !strings.Contains(got.Changes[0].New, "a 2") {
+			t.Errorf("%s: %.200s", body, lines(got))
+		}
+	}
 	got := diff.Requests(request("", strings.Repeat("a\n", 1500)), request("", strings.Repeat("b\n", 1500)))
 	if len(got.Changes) != diff.MaxChanges || got.More != 500 {
 		t.Errorf("%d changes and %d more", len(got.Changes), got.More)

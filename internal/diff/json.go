@@ -14,7 +14,7 @@ const (
 	maxDepth = 64
 	// maxMembers bounds the memory for one object, list or text; a larger one is compared as written.
 	maxMembers = 200000
-	// maxCopied is the longest value that is copied to undo its escapes; a longer string is compared as written.
+	// maxCopied is the longest value that is copied to undo its escapes; a longer string or form is compared as written.
 	maxCopied = 4 << 20
 )
 
