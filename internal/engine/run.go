@@ -267,7 +267,7 @@ func (r *run) send(ctx context.Context, l *leg) error {
 		l.Final, l.RetryIn = false, wait
 		r.results <- l
 		if !sleep(ctx, compress(wait)) {
-			return nil //nolint:nilerr // a cancelled run is a result
+			return nil
 		}
 		retry.request, retry.marks = request, nil
 		r.plan(&retry, attempt+1)
@@ -275,7 +275,7 @@ func (r *run) send(ctx context.Context, l *leg) error {
 		l = &next
 	}
 	r.results <- l
-	return nil
+	return nil //nolint:nilerr // a cancelled run is a result
 }
 
 // asSenderSaw returns the first attempt's exchange as the faults left it for the provider.
