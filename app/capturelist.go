@@ -53,9 +53,9 @@ func newCaptureList(s *shell, f *feed) *captureList {
 		return width
 	}
 	l.table = w.NewPaintedTable([]w.TableColumn{
-		columnID:       {Title: "#", Width: 46, From: 700},
+		columnID:       {Title: "#", Width: 46, From: 700, Style: w.Style{Align: fyne.TextAlignTrailing}},
 		columnTime:     {Title: s.T("Time"), Width: 62, Style: muted},
-		columnProvider: {Title: s.T("Provider"), Width: 60, From: 480, Style: muted},
+		columnProvider: {Title: s.T("Provider"), Width: 54, Share: 0.1, From: 480, Style: muted},
 		columnEvent:    {Title: s.T("Event")},
 		columnVerdict:  {Title: s.T("Verdict"), Width: wideEnough(s.T("unchecked"), s.T("invalid"), s.T("pending"))},
 		columnReply:    {Title: s.T("Reply"), Width: wideEnough(s.T("delivering"), s.T("retrying"), s.T("verifying"), s.T("no reply"), s.T("dead"))},

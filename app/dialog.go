@@ -17,14 +17,15 @@ import (
 // A dialog is a modal sheet. Enter confirms it and Escape closes it.
 type dialog struct {
 	*shell
-	sheet   *w.Sheet
-	problem *fyne.Container
-	extras  *fyne.Container // at the left of the buttons
-	cancel  *w.Button
-	confirm *w.Button // nil if there is nothing to confirm
-	work    loader    // ends with the dialog
-	onFail  func()    // may be nil
-	before  fyne.Focusable
+	sheet      *w.Sheet
+	problem    *fyne.Container
+	extras     *fyne.Container // at the left of the buttons
+	cancel     *w.Button
+	confirm    *w.Button // nil if there is nothing to confirm
+	work       loader    // ends with the dialog
+	deliberate bool      // Enter does not confirm it, since the key that opened it may still be down
+	onFail     func()    // may be nil
+	before     fyne.Focusable
 }
 
 // Widths of dialogs.
@@ -143,7 +144,7 @@ func (s *shell) dialogKey(e *fyne.KeyEvent) {
 	case d == nil || s.window.Canvas().Overlays().Top() != d.sheet:
 	case e.Name == fyne.KeyEscape:
 		d.close()
-	case (e.Name == fyne.KeyReturn || e.Name == fyne.KeyEnter) && d.confirm != nil:
+	case (e.Name == fyne.KeyReturn || e.Name == fyne.KeyEnter) && d.confirm != nil && !d.deliberate:
 		d.confirm.Tapped(nil)
 	}
 }

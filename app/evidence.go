@@ -86,7 +86,7 @@ func (u *ui) saveReport(id int64) {
 
 func (u *ui) silenceDialog() {
 	fetch(u.shell, func(context.Context) (diagnose.Silence, error) { return u.archive.Silence() }, func(silence diagnose.Silence) {
-		body := views(subheading(u.T("Check at the provider")))
+		body := views(subheading(u.T("What to check")))
 		for _, check := range silence.Checks {
 			body = append(body, w.Finding(w.Status{Glyph: theme.GlyphOff, Text: u.sentence(check)}, ""))
 		}

@@ -54,8 +54,9 @@ func (u *ui) agree(info engine.FileInfo, then func()) {
 	}
 	var d *dialog
 	d = u.open(medium+60, u.T("Allow this file's commands?"), primary(u.T("Allow"), func() { d.submit(agreed, then) }),
-		w.Paragraph(u.F("%s can run these commands as you, when you start its processes, run its drills or look at a capture's evidence:", info.Path), w.Style{}),
+		w.Paragraph(u.F("%s can run these commands as you, when you start its processes, run its drills or look at a capture's evidence:", tilde(info.Path)), w.Style{}),
 		w.Card(commands), w.Help(u.T("You are asked again whenever they change.")))
+	d.deliberate = true
 	d.extras.Add(link(u.T("Open without them"), func() { d.submit(given(u.session.OpenFile, engine.OpenFileRequest{Path: info.Path}), nil) }))
 }
 

@@ -96,7 +96,7 @@ func (p *processPane) refresh() {
 func (u *ui) fileButtons() []fyne.CanvasObject {
 	switch path := u.status.File; {
 	case path == "":
-		return views(primary(u.T("Write a new one…"), u.starterDialog), button(u.T("Open hookdrill.toml…"), u.chooseFile))
+		return views(primary(u.T("Write a new hookdrill.toml…"), u.starterDialog), button(u.T("Open hookdrill.toml…"), u.chooseFile))
 	case !u.status.FileAgreed:
 		return views(primary(u.T("Review commands…"), func() { u.openFile(path, nil) }))
 	default:

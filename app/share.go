@@ -56,7 +56,7 @@ func (u *ui) exportScope(initial string) {
 			look()
 		}
 	}
-	d = u.open(medium+80, u.T("Export"), primary(u.T("Export"), func() {
+	d = u.open(wide-80, u.T("Export"), primary(u.T("Export"), func() {
 		path, request := file.path(), shown
 		u.unlessTaken(path, func() {
 			d.submit(func(ctx context.Context) error {
@@ -85,7 +85,7 @@ func (u *ui) exportPreview(p engine.Preview) []fyne.CanvasObject {
 		status, details = warn(status.Text), u.T("Credentials are always dropped, but personal data stays in.")
 	}
 	findings := w.NewTable([]w.TableColumn{
-		{Title: u.T("In the export"), Width: 110}, {Title: u.T("What"), Width: 130}, {Title: u.T("Where"), Style: w.Style{Mono: true}}, {Title: u.T("Captures"), Width: 60},
+		{Title: u.T("In the export"), Width: 90}, {Title: u.T("What"), Width: 116}, {Title: u.T("Where"), Style: w.Style{Mono: true}}, {Title: u.T("Captures"), Width: 60},
 	}, func() int { return len(p.Findings) }, func(i int) []w.Status {
 		f, fate := p.Findings[i], warn(u.T("stays in"))
 		if f.Removed && f.Kind.Personal() {
@@ -123,7 +123,11 @@ func (u *ui) importDialog() {
 
 func (u *ui) importFile(path string) {
 	runJob(u.shell, u.T("Importing"), func(ctx context.Context, _ *job) (engine.Imported, error) {
-		return u.session.Import(ctx, engine.ImportRequest{Path: path})
+		result, err := u.session.Import(ctx, engine.ImportRequest{Path: path})
+		if err != nil {
+			err = fmt.Errorf("%s: %w", filepath.Base(path), err) // several may have been dropped
+		}
+		return result, err
 	}, u.imported)
 }
 

@@ -92,6 +92,14 @@ type Options struct {
 // Mount fills a window and keeps it up to date. It must be called before the
 // event loop runs, and the function that it returns after the loop has ended.
 func Mount(a fyne.App, window fyne.Window, o Options) (unmount func() error, err error) {
+	u, err := mount(a, window, o)
+	if err != nil {
+		return nil, err
+	}
+	return u.unmount, nil
+}
+
+func mount(a fyne.App, window fyne.Window, o Options) (_ *ui, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	u := &ui{session: o.Session, end: cancel}
 	u.shell = &shell{
@@ -112,11 +120,13 @@ func Mount(a fyne.App, window fyne.Window, o Options) (unmount func() error, err
 	u.build()
 	u.workers.Go(func() { u.watch(o.Listen) })
 	u.workers.Go(u.beat)
-	return func() error {
-		cancel()
-		u.workers.Wait()
-		return u.writeMemory(u.memory)
-	}, nil
+	return u, nil
+}
+
+func (u *ui) unmount() error {
+	u.end()
+	u.workers.Wait()
+	return u.writeMemory(u.memory)
 }
 
 // ShowFailure fills a window with why Hookdrill could not start.

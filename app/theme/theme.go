@@ -93,7 +93,13 @@ func (t compact) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) colo
 	if variant == fynetheme.VariantDark {
 		rgba = dark
 	}
-	return color.NRGBA{R: uint8(rgba >> 24), G: uint8(rgba >> 16), B: uint8(rgba >> 8), A: uint8(rgba)}
+	c := color.NRGBA{R: uint8(rgba >> 24), G: uint8(rgba >> 16), B: uint8(rgba >> 8), A: uint8(rgba)}
+	if name == Text {
+		// Fyne draws a menu's shortcuts with the low byte of 95% of this alpha,
+		// which for a wholly opaque colour leaves them too faint to read.
+		return color.RGBA64{R: 0x101 * uint16(c.R), G: 0x101 * uint16(c.G), B: 0x101 * uint16(c.B), A: 0xff80}
+	}
+	return c
 }
 
 // palette gives a tone's colours as 0xRRGGBBAA, or zeros for Fyne's own.
@@ -104,7 +110,7 @@ func palette(name Tone) (light, dark uint32) {
 	case Muted:
 		return 0x565e6cff, 0xa0a8b6ff
 	case Faint, fynetheme.ColorNameDisabled:
-		return 0x7d8593ff, 0x7a8291ff
+		return 0x737b89ff, 0x808896ff
 	case Accent, fynetheme.ColorNameHyperlink:
 		return 0x3d55d6ff, 0x8ba1ffff
 	case OnAccent, fynetheme.ColorNameForegroundOnError:
@@ -124,13 +130,13 @@ func palette(name Tone) (light, dark uint32) {
 	case fynetheme.ColorNameOverlayBackground:
 		return 0xffffffff, 0x1d2026ff
 	case fynetheme.ColorNameInputBackground:
-		return 0xf9fafcff, 0x121418ff
+		return 0xeff1f5ff, 0x121418ff
 	case Line:
 		return 0xe2e5eaff, 0x2c3039ff
 	case Border:
 		return 0xcbd0d9ff, 0x3d434fff
 	case fynetheme.ColorNameInputBorder:
-		return 0xdfe3eaff, 0x3d434fff // drawn darker than it is given
+		return 0xffffff00, 0x3d434fff // on a light ground Fyne draws it thick and dark, so the fill alone marks a field
 	case Hover:
 		return 0x1b1f270e, 0xffffff10
 	case Selected, fynetheme.ColorNameFocus:

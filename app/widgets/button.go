@@ -193,7 +193,7 @@ func (b *Button) paintBack(p *Painter, box Box, radius float32) theme.Tone {
 	switch {
 	case b.disabled:
 		if b.look <= Danger {
-			p.Shape(box, color.Transparent, theme.Line, radius)
+			p.Shape(box, theme.Color(theme.Surface), theme.Line, radius)
 		}
 		return theme.Faint
 	case b.look == Primary:

@@ -12,9 +12,17 @@ const RowHeight = 25
 // A TableColumn describes one column of a Table.
 type TableColumn struct {
 	Title string
-	Width float32 // 0 takes a share of what the others leave
+	Width float32
+	Share float32 // its weight in dividing the width that is left; 1 if it has no Width
 	From  float32 // the least table width at which the column shows
 	Style Style
+}
+
+func (c TableColumn) share() float32 {
+	if c.Width == 0 {
+		return 1
+	}
+	return c.Share
 }
 
 // A Table is a List with titled columns.
@@ -53,9 +61,7 @@ func (t *Table) Cells(row Box) []Box {
 	spare, shares := row.W, float32(0)
 	for _, c := range t.columns {
 		if width >= c.From {
-			if spare -= c.Width + gap; c.Width == 0 {
-				shares++
-			}
+			spare, shares = spare-c.Width-gap, shares+c.share()
 		}
 	}
 	cells := make([]Box, len(t.columns))
@@ -63,10 +69,7 @@ func (t *Table) Cells(row Box) []Box {
 		if width < c.From {
 			continue
 		}
-		if c.Width == 0 {
-			c.Width = (spare + gap) / shares
-		}
-		cells[i] = row.Left(c.Width)
+		cells[i] = row.Left(c.Width + max(0, spare+gap)*c.share()/max(1, shares))
 		row.Left(gap)
 	}
 	return cells

@@ -44,11 +44,11 @@ func (w *Words) Phrase(english string) string {
 	if w.engine == nil || len(english) > maxPhrase {
 		return english
 	}
-	if text, ok := w.engine[english]; ok {
-		return text
-	}
 	if first, rest, ok := strings.Cut(english, ". "); ok {
 		return w.Phrase(first+".") + " " + w.Phrase(rest)
+	}
+	if text, ok := w.engine[english]; ok {
+		return text
 	}
 	for _, p := range w.patterns {
 		if !strings.Contains(english, p.longest) {

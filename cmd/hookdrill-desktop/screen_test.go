@@ -13,6 +13,7 @@ import (
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/test"
 	"fyne.io/fyne/v2/widget"
+	"github.com/go-gl/glfw/v3.3/glfw"
 
 	"github.com/hookdrill/hookdrill/internal/demo"
 )
@@ -40,6 +41,7 @@ func TestMain(m *testing.M) {
 
 func answer(window fyne.Window, timer *taskTimer, questions, answers *os.File) {
 	for lines := bufio.NewScanner(questions); lines.Scan(); {
+		fyne.DoAndWait(glfw.PollEvents) // a question must not overtake the clicks and keys before it
 		var reply any
 		var width, height float32
 		if _, err := fmt.Sscanf(lines.Text(), "resize %f %f", &width, &height); err == nil {

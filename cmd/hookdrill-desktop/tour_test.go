@@ -52,9 +52,15 @@ func TestScreenshots(t *testing.T) {
 			v := &tour{user: launch(t, home, env), Words: text, session: control.Open(datadir.Dir(filepath.Join(home, "data")))}
 			defer v.session.Close()
 			v.inEachVariant(locale, func() { v.view("welcome", v.T("Who sends it?")) })
+			v.click(v.T("Skip"))
+			v.inEachVariant(locale, func() {
+				if v.thorough() {
+					v.emptyPages()
+				}
+			})
 			v.populate(file, edge)
 			v.inEachVariant(locale, func() {
-				if v.pages(); *allViews != "" || strings.HasSuffix(v.variant, "1280") {
+				if v.pages(); v.thorough() {
 					v.dialogs()
 				}
 			})
@@ -77,6 +83,9 @@ func (v *tour) inEachVariant(locale string, visit func()) {
 		}
 	}
 }
+
+// thorough reports whether this variant visits what looks the same at any larger size.
+func (v *tour) thorough() bool { return *allViews != "" || strings.HasSuffix(v.variant, "1280") }
 
 // view waits for some text, checks the screen once it has settled, and takes any pictures that are wanted.
 func (v *tour) view(name string, texts ...string) {
@@ -157,11 +166,45 @@ max_attempts = 1
 	must(t, err)
 }
 
+func (v *tour) emptyPages() {
+	v.press("ctrl+1")
+	v.view("empty-captures", v.T("Waiting for the first webhook"))
+	v.click(v.T("Nothing arrived?"))
+	v.view("silence", v.T("What to check"))
+	v.closeDialog()
+	v.press("ctrl+2")
+	v.click(v.T("Edit…"))
+	v.click(v.T("More options"))
+	v.view("endpoint", v.T("CA file"))
+	v.closeDialog()
+	v.press("ctrl+3")
+	v.view("empty-faults", v.T("No processes"))
+	v.press("ctrl+4")
+	v.view("empty-drills", v.T("Prove that your handler survives"))
+	v.press("ctrl+o")
+	v.see(v.T("Browse…"))
+	v.enter("shop/hookdrill.toml")
+	v.view("agree", v.T("Allow this file's commands?"))
+	v.closeDialog()
+}
+
 func (v *tour) pages() {
 	v.press("ctrl+1")
 	v.click("payment.succeeded")
 	v.click(v.T("Body"))
+	v.seeNo(v.Phrase("Public URL") + ":")
 	v.view("captures", "204 No Content", `"notification"`)
+	v.click(v.T("Hex"))
+	v.click(v.T("Not grouped"))
+	v.seeNo(v.T("Follow live"))
+	v.click(v.T("By object"))
+	v.view("grouped", "00000010", v.N(2, "%d capture", "%d captures"))
+	v.click(v.T("By object"))
+	v.click(v.T("Not grouped"))
+	v.click(v.T("Pretty"))
+	v.click(v.T("Actions"))
+	v.view("menu", v.T("Copy as curl"))
+	v.closeDialog()
 	v.click(v.T("Headers"))
 	v.view("headers", "Content-Type")
 	v.click(v.T("Evidence"))
@@ -214,6 +257,9 @@ func (v *tour) dialogs() {
 	v.click(v.T("Your endpoints"))
 	v.click(v.T("Change…"))
 	v.view("tunnel", v.T("Authtoken"))
+	v.click("SSH")
+	v.click(v.T("More options"))
+	v.view("ssh", v.T("Private key"))
 	v.closeDialog()
 	v.press("ctrl+o")
 	v.click(v.T("Write a new one…"))
