@@ -34,9 +34,10 @@ func (u *ui) story(r *capture.Record, logs []process.Line) []fyne.CanvasObject {
 	}
 	for _, mark := range r.Marks[max(0, len(r.Marks)-maxAttempts):] {
 		m := w.Moment{Status: plain(u.sentence(mark.Text))}
-		if mark.Kind == capture.MarkFault {
+		switch mark.Kind {
+		case capture.MarkFault:
 			m.Status = warn(m.Text)
-		} else if mark.Kind == capture.MarkLog {
+		case capture.MarkLog:
 			m.Text, m.Tone, m.Mono = mark.Text, theme.Muted, true
 		}
 		entries = append(entries, entry{mark.At, m})

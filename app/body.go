@@ -231,10 +231,10 @@ func (v *bodyView) openEntry(row int) {
 }
 
 // showBody opens a body in a dialog of its own.
-func (s *shell) showBody(title string, headers capture.Headers, body []byte, above ...fyne.CanvasObject) *dialog {
+func (s *shell) showBody(title string, headers capture.Headers, body []byte, above ...fyne.CanvasObject) {
 	v := newBodyView(s)
 	v.show(headers, body)
-	return s.open(wide, title, nil, append(above, w.Outlined(w.Sized(0, 380, v.view)))...)
+	s.open(wide, title, nil, append(above, w.Outlined(w.Sized(0, 380, v.view)))...)
 }
 
 func (v *bodyView) menu() *fyne.Menu {

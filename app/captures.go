@@ -258,15 +258,15 @@ func (p *capturesPage) showEmpty() {
 	w.Show(p.list.table.View, !none || searching && p.feed.query.MatchesAll())
 	w.Show(p.empty.view, !p.list.table.View.Visible())
 	p.empty.show(func() []fyne.CanvasObject {
-		clear := button(p.T("Clear the search"), func() { p.setQuery("") })
+		reset := button(p.T("Clear the search"), func() { p.setQuery("") })
 		var view fyne.CanvasObject
 		switch {
 		case p.feed.err != nil:
 			view = w.Empty(theme.IconSearch, p.T("The captures could not be read"), p.sentence(p.feed.err.Error()), button(p.T("Try again"), p.search))
 		case searching:
-			view = w.Empty(theme.IconSearch, p.T("Searching…"), p.T("Captures appear here as they are found."), clear)
+			view = w.Empty(theme.IconSearch, p.T("Searching…"), p.T("Captures appear here as they are found."), reset)
 		case !p.feed.query.MatchesAll():
-			view = w.Empty(theme.IconSearch, p.T("No capture matches"), p.T("Search by text or by field: provider, type, event, object, verdict, state, status, since, tag, header.NAME= or body.PATH=. A minus leaves matches out."), clear)
+			view = w.Empty(theme.IconSearch, p.T("No capture matches"), p.T("Search by text or by field: provider, type, event, object, verdict, state, status, since, tag, header.NAME= or body.PATH=. A minus leaves matches out."), reset)
 		default:
 			view = w.Empty(theme.IconCaptures, p.T("Waiting for the first webhook"),
 				p.F("Send requests to %s. To receive them from a provider, go public and paste the URL into its dashboard.", p.address()),

@@ -156,23 +156,23 @@ func passOn(o fyne.CanvasObject, e *fyne.KeyEvent) {
 	}
 }
 
-func (b *Button) metrics() (style Style, pad, height float32) {
+func (b *Button) metrics() (pad, height float32) {
 	switch b.look {
 	case Chip:
-		return Style{}, 9, 22
+		return 9, 22
 	case Quiet, Action:
-		return Style{}, 7, 24
+		return 7, 24
 	case Toggle:
-		return Style{}, 3, 26
+		return 3, 26
 	case Tab:
-		return Style{}, 10, 32
+		return 10, 32
 	}
-	return Style{}, 11, 28
+	return 11, 28
 }
 
 func (b *Button) minSize() fyne.Size {
-	style, pad, height := b.metrics()
-	width := 2*pad + b.label.width(style)
+	pad, height := b.metrics()
+	width := 2*pad + b.label.width(Style{})
 	if b.icon != "" {
 		width += 21
 	}
@@ -218,7 +218,7 @@ func (b *Button) paintBack(p *Painter, box Box, radius float32) theme.Tone {
 }
 
 func (b *Button) paint(p *Painter, box Box) {
-	style, pad, _ := b.metrics()
+	pad, _ := b.metrics()
 	radius := float32(5)
 	if b.look == Chip {
 		radius = 11
@@ -251,7 +251,7 @@ func (b *Button) paint(p *Painter, box Box) {
 	if b.menu {
 		p.Icon(box.Right(10), theme.IconDown, label.Tone, 15)
 	}
-	box.Left(p.Status(box, label, style) + 5)
+	box.Left(p.Status(box, label, Style{}) + 5)
 	if b.count != "" {
 		box.W += 2
 		p.Badge(box, Status{Text: b.count, Tone: theme.Muted})

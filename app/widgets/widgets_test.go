@@ -38,8 +38,8 @@ func press(w fyne.Focusable, keys ...fyne.KeyName) {
 	}
 }
 
-func click(l *List, x, y float32, modifier fyne.KeyModifier) {
-	l.MouseDown(&desktop.MouseEvent{PointEvent: fyne.PointEvent{Position: fyne.NewPos(x, y)}, Button: desktop.MouseButtonPrimary, Modifier: modifier})
+func click(l *List, y float32, modifier fyne.KeyModifier) {
+	l.MouseDown(&desktop.MouseEvent{PointEvent: fyne.PointEvent{Position: fyne.NewPos(5, y)}, Button: desktop.MouseButtonPrimary, Modifier: modifier})
 }
 
 func numbers(n int) *List {
@@ -67,10 +67,10 @@ func TestListSelection(t *testing.T) {
 		want []int
 	}{
 		{func() { press(l, fyne.KeyDown) }, []int{0}},
-		{func() { click(l, 5, 50, 0) }, []int{2}},
+		{func() { click(l, 50, 0) }, []int{2}},
 		{func() { l.KeyDown(&fyne.KeyEvent{Name: desktop.KeyShiftLeft}); press(l, fyne.KeyDown) }, []int{2, 3}},
-		{func() { click(l, 5, 130, fyne.KeyModifierShortcutDefault) }, []int{2, 3, 6}},
-		{func() { click(l, 5, 70, fyne.KeyModifierShortcutDefault) }, []int{2, 6}},
+		{func() { click(l, 130, fyne.KeyModifierShortcutDefault) }, []int{2, 3, 6}},
+		{func() { click(l, 70, fyne.KeyModifierShortcutDefault) }, []int{2, 6}},
 		{func() { l.TypedShortcut(&fyne.ShortcutSelectAll{}) }, []int{0, 1, 2, 3, 4, 5, 6, 7}},
 		{func() { l.KeyUp(&fyne.KeyEvent{Name: desktop.KeyShiftLeft}); press(l, fyne.KeyPageDown) }, []int{7}},
 	} {
@@ -88,7 +88,7 @@ func TestCodeFoldsByKeyAndByClick(t *testing.T) {
 	if got := drawn(c.List); slices.Contains(got, `"inner"`) || !slices.Contains(got, `"b"`) {
 		t.Errorf("folded: %q", got)
 	}
-	click(c.List, 5, codeRowHeight+5, 0)
+	click(c.List, codeRowHeight+5, 0)
 	if got := drawn(c.List); !slices.Contains(got, `"inner"`) {
 		t.Errorf("unfolded: %q", got)
 	}

@@ -258,3 +258,46 @@ func TestDemoDoctorAndReconcile(t *testing.T) {
 	u.click("Recover all missing")
 	u.see("recovered as #1")
 }
+
+func TestVerifyASampleWithNothingAtHandThenSetUpDrills(t *testing.T) {
+	u := launch(t, t.TempDir(), nil)
+	u.click("Make one up")
+	u.click("Start and send a sample")
+	u.see("Valid: ", "made up")
+
+	u.press("ctrl+comma")
+	u.fill("Keep captures for", "a week")
+	u.press("Return")
+	u.see("must be a length of time")
+	u.fill("Keep captures for", "7d")
+	u.press("Return")
+	u.see("Delete older captures?")
+	u.press("Return")
+	u.see("Follow live")
+
+	u.press("ctrl+2")
+	u.click(engine.DefaultStandInAddr)
+	u.write("127.0.0.1:0")
+	u.click("Start")
+	u.see("Answers normally")
+
+	u.press("ctrl+4")
+	u.click("Write a new hookdrill.toml…")
+	u.fill("Command that runs the handler", "./serve")
+	u.click("Write and check")
+	u.see("Allow this file's commands?", "./serve")
+	u.click("Allow")
+	u.see("The set-up")
+	u.press("Escape")
+	u.see("~/hookdrill.toml", "Processes 0/1")
+}
+
+func TestAFileNamedAtLaunchIsDrilledWithoutAQuestion(t *testing.T) {
+	home := t.TempDir()
+	file, env := writeShop(t, home)
+	u := launch(t, home, env, "-f", file)
+	u.press("ctrl+4")
+	u.click("deliver")
+	u.click("Run selected")
+	u.see("pass 1", "Timeline")
+}
