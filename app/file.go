@@ -76,13 +76,17 @@ func (u *ui) fileCard() []fyne.CanvasObject {
 			button(u.T("Close"), func() { u.do(given(u.session.OpenFile, engine.OpenFileRequest{}), nil) }))))
 }
 
-// dropped opens a hookdrill.toml that is dropped on the window, and imports any other file.
-func (u *ui) dropped(files []fyne.URI) {
+func (u *ui) dropped(_ fyne.Position, files []fyne.URI) {
 	for _, file := range files {
-		if path := filepath.FromSlash(file.Path()); strings.EqualFold(file.Extension(), ".toml") {
-			u.openFile(path, nil)
-		} else {
-			u.importFile(path)
-		}
+		u.take(filepath.FromSlash(file.Path()))
+	}
+}
+
+// take opens a hookdrill.toml, and imports any other file.
+func (u *ui) take(path string) {
+	if strings.EqualFold(filepath.Ext(path), ".toml") {
+		u.openFile(path, nil)
+	} else {
+		u.importFile(path)
 	}
 }

@@ -96,6 +96,9 @@ func (u *ui) reachability() w.Status {
 	if !u.status.Listening {
 		return bad(u.T("Not listening"))
 	}
+	if u.status.NetworkAddr != "" {
+		return w.Status{Glyph: theme.GlyphOn, Text: u.T("Open to the network"), Tone: theme.Warn}
+	}
 	return neutral(u.T("Local only"))
 }
 

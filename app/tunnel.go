@@ -133,7 +133,9 @@ func (u *ui) tunnelDialog() {
 func (u *ui) tunnelCard() []fyne.CanvasObject {
 	t := u.status.Tunnel
 	card := views(titled(u.T("Tunnel"), w.Badge(u.reachability())))
-	if t.State == tunnel.Off {
+	if addr := u.status.NetworkAddr; t.State == tunnel.Off && addr != "" {
+		card = append(card, w.Help(u.F("There is no tunnel, but other machines on your network can send requests to %s.", addr)))
+	} else if t.State == tunnel.Off {
 		card = append(card, w.Help(u.T("Only this machine can send requests. Go public to get a URL for a provider.")))
 	} else {
 		card = append(card, w.Facts(w.Fact{Name: u.T("Kind"), Value: t.Kind}, w.Fact{Name: u.T("URL"), Value: t.URL, Mono: true},

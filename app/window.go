@@ -84,6 +84,7 @@ type ui struct {
 type Options struct {
 	Session *control.Session
 	Words   *words.Words
+	Files   []string // to import, or to open if one is a hookdrill.toml
 	// Listen has this process listen, unless another does. The window calls it when the one that it had joined ends.
 	Listen func(context.Context) error
 	Post   func(func()) // runs a function on the UI thread, as fyne.Do does
@@ -118,6 +119,9 @@ func mount(a fyne.App, window fyne.Window, o Options) (_ *ui, err error) {
 	}
 	u.recall()
 	u.build()
+	for _, path := range o.Files {
+		u.take(path)
+	}
 	u.workers.Go(func() { u.watch(o.Listen) })
 	u.workers.Go(u.beat)
 	return u, nil
@@ -145,7 +149,7 @@ func (u *ui) build() {
 	u.window.SetMainMenu(u.mainMenu())
 	u.window.SetContent(u.frame.view)
 	u.window.Canvas().SetOnTypedKey(u.spareKey)
-	u.window.SetOnDropped(func(_ fyne.Position, files []fyne.URI) { u.dropped(files) })
+	u.window.SetOnDropped(u.dropped)
 	u.window.SetCloseIntercept(u.quit)
 	u.window.Resize(fyne.NewSize(u.memory.Width, u.memory.Height))
 	u.frame.refresh()

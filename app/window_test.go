@@ -81,7 +81,7 @@ func (m *mounted) drop(name, content string) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		m.t.Fatal(err)
 	}
-	m.dropped([]fyne.URI{storage.NewFileURI(path)})
+	m.dropped(fyne.Position{}, []fyne.URI{storage.NewFileURI(path)})
 }
 
 func TestADroppedFileIsImportedOrItsMistakeIsShown(t *testing.T) {

@@ -22,11 +22,11 @@ import (
 )
 
 // runOnce runs the program to its end.
-func runOnce(t *testing.T, home, display string) (status int, output string) {
+func runOnce(t *testing.T, home, display string, args ...string) (status int, output string) {
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
-	cmd := exec.Command(self, "--data", filepath.Join(home, "data"), "--addr", "127.0.0.1:0")
+	cmd := exec.Command(self, append([]string{"--data", filepath.Join(home, "data"), "--addr", "127.0.0.1:0"}, args...)...)
 	cmd.Env = []string{asWindow + "=alone", "HOME=" + home, "LANG=en_US.UTF-8", "DISPLAY=" + display}
 	var out bytes.Buffer
 	cmd.Stderr = &out
@@ -120,9 +120,6 @@ func TestReadSearchLabelAndDeleteByKeyboard(t *testing.T) {
 	u.click("Headers")
 	u.see("Content-Encoding")
 	u.resize(1100, 650)
-	if status, out := runOnce(t, home, u.display); status != 0 {
-		t.Errorf("a second launch ended with %d: %s", status, out)
-	}
 	u.press("ctrl+q")
 	u.wait()
 	if size := launch(t, home, nil).see("#1 ", "Content-Encoding").Size; size.Width != 1100 {
@@ -300,4 +297,19 @@ func TestAFileNamedAtLaunchIsDrilledWithoutAQuestion(t *testing.T) {
 	u.click("deliver")
 	u.click("Run selected")
 	u.see("pass 1", "Timeline")
+}
+
+func TestFilesGivenAtLaunchAreImportedIntoOneWindow(t *testing.T) {
+	home := t.TempDir()
+	file := func(name string) string {
+		path := filepath.Join(home, name+".http")
+		must(t, os.WriteFile(path, []byte("GET /"+name+" HTTP/1.1\r\nHost: a.example\r\n\r\n"), 0o600))
+		return path
+	}
+	u := launch(t, home, nil, file("first"))
+	u.see("GET /first", "There is no body.")
+	if status, out := runOnce(t, home, u.display, file("second")); status != 0 {
+		t.Errorf("a second launch ended with %d: %s", status, out)
+	}
+	u.see("GET /second", "2 captures")
 }

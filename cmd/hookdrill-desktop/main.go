@@ -60,21 +60,30 @@ func run(args []string, stderr io.Writer, post poster) int {
 		return 0
 	case err != nil:
 		return 2
-	case flags.NArg() > 0:
-		fmt.Fprintf(stderr, "hookdrill-desktop takes no command; for %q use hookdrill\n", flags.Arg(0))
-		return 2
 	case *version:
 		fmt.Println("hookdrill-desktop", engine.Version)
 		return 0
 	}
-	if err := show(*data, engine.ListenRequest{Addr: *addr, File: *file, Metrics: *metrics, Lenient: true}, post); err != nil {
+	var files []string
+	for _, name := range flags.Args() {
+		path, err := filepath.Abs(name)
+		if err == nil {
+			_, err = os.Stat(path)
+		}
+		if err != nil {
+			fmt.Fprintf(stderr, "hookdrill-desktop takes files to import (%v); for commands, use hookdrill\n", err)
+			return 2
+		}
+		files = append(files, path)
+	}
+	if err := show(*data, files, engine.ListenRequest{Addr: *addr, File: *file, Metrics: *metrics, Lenient: true}, post); err != nil {
 		fmt.Fprintln(stderr, "hookdrill-desktop:", err)
 		return 2
 	}
 	return 0
 }
 
-func show(data string, listen engine.ListenRequest, post poster) error {
+func show(data string, files []string, listen engine.ListenRequest, post poster) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
@@ -86,7 +95,7 @@ func show(data string, listen engine.ListenRequest, post poster) error {
 	if err != nil {
 		return fmt.Errorf("%s (%w)", text.T("No window can be opened here. It needs a display with OpenGL 2.1. Run `hookdrill listen` instead: the command line does everything that the window does."), err)
 	}
-	stop, err := start(a, window, data, listen, app.Options{Words: text, Post: post(window)})
+	stop, err := start(a, window, data, listen, app.Options{Words: text, Files: files, Post: post(window)})
 	if errors.Is(err, errRaised) {
 		return nil
 	} else if err != nil {
@@ -149,7 +158,7 @@ func start(a fyne.App, window fyne.Window, data string, listen engine.ListenRequ
 	}
 	if first, err := only.TryLock(); !first {
 		if err == nil {
-			err = session.Raise(ctx)
+			err = handOver(ctx, session, o.Files)
 		}
 		return nil, errors.Join(cmp.Or(err, errRaised), release())
 	}
@@ -158,4 +167,14 @@ func start(a fyne.App, window fyne.Window, data string, listen engine.ListenRequ
 		return nil, errors.Join(err, release())
 	}
 	return func() error { return errors.Join(unmount(), release()) }, nil
+}
+
+// handOver imports files for the window that is already open, and raises it.
+func handOver(ctx context.Context, session *control.Session, files []string) error {
+	for _, path := range files {
+		if _, err := session.Import(ctx, engine.ImportRequest{Path: path}); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return session.Raise(ctx)
 }
