@@ -14,7 +14,7 @@ const module = "github.com/hookdrill/hookdrill/"
 // layers lists every package, or tree of packages, lowest first. A package may
 // import only its own tree and those on earlier lines.
 var layers = []string{
-	"assets examples internal/capture internal/datadir internal/printed internal/sqlitefile",
+	"assets examples internal/capture internal/datadir internal/printed internal/sqlitefile internal/tomlfile",
 	"internal/forward internal/ingress internal/metrics internal/payload internal/process internal/secret internal/tunnel",
 	"internal/capturefile internal/diff internal/outage internal/probe internal/provider internal/query",
 	"internal/config internal/diagnose internal/fault internal/providerapi internal/scrub internal/store",

@@ -48,7 +48,8 @@ func TestTheMainJobThroughTheProgram(t *testing.T) {
 		t.Errorf("it ended with %d after printing %s", status, l.Output())
 	}
 	apptest.MustContain(t, l.Output(), "invoice.paid", "repeat of 1")
-	c.Run(0, "replay", "2", "--to", app.URL()) // with no owner
+	output, _ = c.Run(0, "replay", "2", "--sign") // with no owner, by the last listener's endpoint
+	apptest.MustContain(t, output, app.URL()+"/hook", "signed afresh")
 }
 
 func TestWhatCannotRunSaysWhyAndExits2(t *testing.T) {

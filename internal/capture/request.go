@@ -115,3 +115,8 @@ type Reply struct {
 	Body    []byte
 	Cut     bool // the body was longer than Hookdrill keeps, or broke off
 }
+
+// TextReply returns a reply that is one line of plain text.
+func TextReply(status int, text string) Reply {
+	return Reply{Status: status, Headers: Headers{{"Content-Type", "text/plain; charset=utf-8"}}, Body: []byte(text + "\n")}
+}

@@ -61,7 +61,11 @@ func (a *app) queueCommand() *cobra.Command {
 	}
 	pausing := func(use, short string, paused bool) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.session.PauseDelivery(cmd.Context(), paused)
+			err := a.session.PauseDelivery(cmd.Context(), paused)
+			if err == nil {
+				a.say("Delivery %sd.", use)
+			}
+			return err
 		}}
 	}
 	cmd.AddCommand(

@@ -88,7 +88,9 @@ func (a *app) newReplayPrinter(quiet bool) *replayPrinter {
 
 func (p *replayPrinter) progress(r engine.Replayed) {
 	name := fmt.Sprintf("capture %d", r.CaptureID)
-	if r.CaptureID == 0 {
+	if r.CaptureID == 0 && r.Attempt.Kind == capture.KindSend {
+		name = "sample"
+	} else if r.CaptureID == 0 {
 		name = fmt.Sprintf("request %d", r.Position)
 	}
 	if r.LeftOut != "" {

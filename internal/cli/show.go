@@ -133,7 +133,8 @@ func (a *app) printRecord(r *capture.Record) {
 	field("Verdict", verdict+": "+r.Reason)
 	field("Endpoint", r.Endpoint)
 	field("Provider", cmp.Or(r.Provider, "not recognised"))
-	field("Event", strings.TrimSpace(r.EventType+" "+r.EventID))
+	field("Event", r.EventType)
+	field("Event id", r.EventID)
 	field("Object", r.ObjectID)
 	if r.DuplicateOf != 0 {
 		field("Repeat of", fmt.Sprint(r.DuplicateOf))

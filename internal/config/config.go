@@ -5,22 +5,17 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // DefaultName is the file that drills look for when none is named.
 const DefaultName = "hookdrill.toml"
 
-const maxFileSize = 1 << 20
+// A Duration is written as text such as "5s".
+type Duration = tomlfile.Duration
 
 // A File is a checked hookdrill.toml.
 type File struct {
@@ -39,47 +34,21 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: absolute, Dir: filepath.Dir(absolute)}
-	if err := Decode(path, f); err != nil {
+	text, err := tomlfile.Read(path)
+	if err != nil {
 		return nil, err
+	}
+	err = tomlfile.Decode(text, f)
+	if unknown, ok := errors.AsType[*tomlfile.UnknownKeyError](err); ok && unknown.Key == "endpoint.secret" {
+		err = fmt.Errorf("%w; this file holds no secret, so name a variable with secret_env", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s, %w", path, err)
 	}
 	if err := f.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return f, nil
-}
-
-// Decode reads the TOML file at path into v, strictly.
-func Decode(path string, v any) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err != nil {
-		return err
-	}
-	if len(text) > maxFileSize {
-		return fmt.Errorf("%s is larger than 1 MiB", path)
-	}
-	err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(v)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		first := unknown.Errors[0]
-		line, _ := first.Position()
-		key := strings.Join(first.Key(), ".")
-		if key == "endpoint.secret" {
-			return fmt.Errorf("%s, line %d: unknown key %q; this file holds no secret, so name a variable with secret_env", path, line, key)
-		}
-		return fmt.Errorf("%s, line %d: unknown key %q", path, line, key)
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return fmt.Errorf("%s, line %d: %s", path, line, strings.TrimPrefix(bad.Error(), "toml: "))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 func (f *File) check() error {

@@ -45,7 +45,7 @@ func (e *Engine) aim(d Destination) (a *aim, err error) {
 	a = &aim{Destination: d}
 	e.rememberSecret(d.Secret)
 	if d.To == "" || d.Sign && d.Secret == "" {
-		if a.routes, err = e.currentRoutes(); err != nil {
+		if a.routes, err = e.latestRoutes(); err != nil {
 			return nil, err
 		}
 	}
@@ -63,6 +63,16 @@ func (e *Engine) aim(d Destination) (a *aim, err error) {
 	a.own = e.isOwn(a.target, e.listening())
 	a.client, err = forward.NewClient(forward.Options{CAFile: d.CAFile, Insecure: d.Insecure})
 	return a, err
+}
+
+// latestRoutes returns the endpoints in force, or with no listener those of the last one.
+func (e *Engine) latestRoutes() (*routes, error) {
+	s := e.current()
+	if e.Listening() || len(s.settings.LastRun) == 0 {
+		return e.currentRoutes()
+	}
+	s.flags = s.settings.LastRun
+	return e.buildRoutes(&s) // they have no workers, and end with the engine
 }
 
 func (a *aim) close() {

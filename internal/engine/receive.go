@@ -31,7 +31,7 @@ type receipt struct {
 // w is the tunnel that it came through, or nil.
 func (e *Engine) receive(a *ingress.Arrival, w *way) capture.Reply {
 	if !e.enter() {
-		return plainReply(http.StatusServiceUnavailable, "Hookdrill is shutting down")
+		return capture.TextReply(http.StatusServiceUnavailable, "Hookdrill is shutting down")
 	}
 	defer e.work.Done()
 	if reply, ok := e.echo(&a.Request); ok {
@@ -42,7 +42,7 @@ func (e *Engine) receive(a *ingress.Arrival, w *way) capture.Reply {
 	if err := e.take(r, a.Refusal, routes); err != nil {
 		e.metrics.Failed(r.Endpoint, metrics.StageReceive)
 		e.trouble(errNotStored{err})
-		return plainReply(http.StatusServiceUnavailable, "the request could not be stored; send it again later")
+		return capture.TextReply(http.StatusServiceUnavailable, "the request could not be stored; send it again later")
 	}
 	e.noteArrival(r)
 
@@ -141,7 +141,7 @@ func (e *Engine) route(r *receipt) {
 		return k.AtSender() || relayed && r.trip.allows(k) || k == fault.Delay && ep.client == nil
 	})
 	if stopped := r.plan.Stopped(); stopped != nil {
-		r.trip, r.reply = nil, plainReply(stopped.Number, "a fault armed in Hookdrill made this reply")
+		r.trip, r.reply = nil, capture.TextReply(stopped.Number, "a fault armed in Hookdrill made this reply")
 		r.Answered, r.LastError, r.Marks = stopped.Number, "not forwarded: fault "+stopped.Name, faultMarks(fault.Plan{stopped})
 		return
 	}
@@ -164,14 +164,10 @@ func (e *Engine) route(r *receipt) {
 }
 
 func (r *receipt) turnAway(status int, why string) {
-	r.reply, r.Answered = plainReply(status, why), status
+	r.reply, r.Answered = capture.TextReply(status, why), status
 	if !r.Refused || status != http.StatusUnauthorized {
 		r.LastError = "not forwarded: " + why
 	}
-}
-
-func plainReply(status int, text string) capture.Reply {
-	return capture.Reply{Status: status, Headers: capture.Headers{{Name: "Content-Type", Value: "text/plain; charset=utf-8"}}, Body: []byte(text + "\n")}
 }
 
 func (e *Engine) noteArrival(r *receipt) {
@@ -211,9 +207,9 @@ func (e *Engine) relay(r *receipt) capture.Reply {
 		// Until Finish says otherwise the job reads "delivering", which a restart retries too.
 		reply, move.State = r.answer.Reply, capture.Retrying
 	case first.Outcome == capture.TimedOut:
-		reply = plainReply(http.StatusGatewayTimeout, "the app did not answer in time")
+		reply = capture.TextReply(http.StatusGatewayTimeout, "the app did not answer in time")
 	default:
-		reply = plainReply(http.StatusBadGateway, "the app did not answer")
+		reply = capture.TextReply(http.StatusBadGateway, "the app did not answer")
 	}
 	if first.Outcome != capture.Replied {
 		r.Answered, move.Answered = reply.Status, reply.Status

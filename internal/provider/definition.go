@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // Evidence says how well a definition is known to be right.
@@ -76,26 +76,13 @@ func parse(text string) (*Provider, error) {
 		return nil, fmt.Errorf("a definition may be at most %d KiB", maxDefinition>>10)
 	}
 	p := &Provider{text: strings.TrimPrefix(text, "\ufeff")}
-	if err := decodeTOML(p.text, &p.def); err != nil {
+	if err := tomlfile.Decode(p.text, &p.def); err != nil {
 		return nil, err
 	}
 	if err := p.compile(); err != nil {
 		return nil, err
 	}
 	return p, nil
-}
-
-func decodeTOML(text string, into any) error {
-	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("line %d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(bad.Error(), "toml: "))
-	}
-	return err
 }
 
 func validName(name string) bool {

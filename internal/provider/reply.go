@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // A replyRule says what a provider wants back: the [reply] table, or a [[case]]
@@ -28,13 +29,13 @@ type replyRule struct {
 	Body        template            `toml:"body"`
 	Headers     map[string]template `toml:"headers"`
 
-	Accept    statuses   `toml:"accept"`
-	Expect    conditions `toml:"expect"`
-	Timeout   duration   `toml:"timeout"`
-	Redirects int        `toml:"redirects"`
+	Accept    statuses          `toml:"accept"`
+	Expect    conditions        `toml:"expect"`
+	Timeout   tomlfile.Duration `toml:"timeout"`
+	Redirects int               `toml:"redirects"`
 
-	NoRetry     bool     `toml:"no_retry"`
-	RetryWindow duration `toml:"retry_window"`
+	NoRetry     bool              `toml:"no_retry"`
+	RetryWindow tomlfile.Duration `toml:"retry_window"`
 }
 
 // maxHandshake bounds an unsigned handshake's body and any reply that repeats a request's text.
@@ -155,32 +156,28 @@ type Answer struct {
 	AppOnly   bool // the reply decides something, so Reply is an error and only the app may give a real one
 }
 
-func plainReply(status int, text string) capture.Reply {
-	return capture.Reply{Status: status, Body: []byte(text + "\n"), Headers: capture.Headers{{Name: "Content-Type", Value: plainText}}}
-}
-
 const plainText = "text/plain; charset=utf-8"
 
 // Answer returns the acknowledgement or handshake reply for a request with the
 // given verdict. An invalid request gets 401 and is never a handshake.
 func (p *Provider) Answer(in Input, v capture.Verdict) Answer {
 	if v == capture.Invalid {
-		return Answer{Reply: plainReply(http.StatusUnauthorized, "the request could not be verified")}
+		return Answer{Reply: capture.TextReply(http.StatusUnauthorized, "the request could not be verified")}
 	}
 	m, rule := p.read(in.Request, in.URL, in.Params)
 	answer := Answer{Handshake: rule.Handshake, Unsigned: rule.Handshake && rule.Unsigned, AppOnly: rule.AppOnly}
 	if rule.AppOnly {
-		answer.Reply = plainReply(http.StatusServiceUnavailable, "only the application can answer this request")
+		answer.Reply = capture.TextReply(http.StatusServiceUnavailable, "only the application can answer this request")
 		return answer
 	}
 	if challenges := rule.challenges(); len(challenges) > 0 {
 		for _, r := range challenges {
 			if text, _ := m.get(r); !isChallenge(text) {
-				return Answer{Reply: plainReply(http.StatusBadRequest, "the challenge is not a short token")}
+				return Answer{Reply: capture.TextReply(http.StatusBadRequest, "the challenge is not a short token")}
 			}
 		}
 		if m.secret = p.handshakeSecret(m, &in, rule, v); m.secret == "" {
-			answer.Reply = plainReply(http.StatusServiceUnavailable, "this handshake cannot be answered without the signing secret")
+			answer.Reply = capture.TextReply(http.StatusServiceUnavailable, "this handshake cannot be answered without the signing secret")
 			return answer
 		}
 	}
@@ -204,7 +201,7 @@ func (p *Provider) handshakeSecret(m *message, in *Input, rule *replyRule, v cap
 func (r *replyRule) reply(m *message) capture.Reply {
 	reply := capture.Reply{Status: r.Status}
 	if body := r.Body.render(m); len(body) > maxHandshake {
-		return plainReply(http.StatusBadRequest, "the value to repeat is too long")
+		return capture.TextReply(http.StatusBadRequest, "the value to repeat is too long")
 	} else if body != "" {
 		reply.Body = []byte(body)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // retryRule is the [retry] table. With neither gaps nor none, the schedule is unknown.
@@ -19,14 +20,14 @@ type retryRule struct {
 	None        bool                `toml:"none"`
 	About       string              `toml:"about"`
 	Gaps        []gap               `toml:"gaps"`
-	Window      duration            `toml:"window"`
+	Window      tomlfile.Duration   `toml:"window"`
 	Approximate bool                `toml:"approximate"`
 	Only        statuses            `toml:"only"`
 	Never       statuses            `toml:"never"`
 	LateFrom    int                 `toml:"late_from"`
 	LateOnly    statuses            `toml:"late_only"`
 	Stop        conditions          `toml:"stop"`
-	RetryAfter  duration            `toml:"retry_after"`
+	RetryAfter  tomlfile.Duration   `toml:"retry_after"`
 	Set         map[string]template `toml:"set"`
 	Unreachable string              `toml:"unreachable_reason"`
 }
@@ -36,7 +37,7 @@ const maxRetries = 10_000
 // A gap is a wait, such as "5m", or a run of equal waits, such as "24x1h".
 type gap struct {
 	count int
-	wait  duration
+	wait  tomlfile.Duration
 }
 
 func (g *gap) UnmarshalText(text []byte) error {

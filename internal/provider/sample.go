@@ -20,6 +20,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/assets"
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // A sampleFile is assets/samples/NAME.toml. Its text holds ${name} for a
@@ -44,7 +45,7 @@ func (p *Provider) samples() (*sampleFile, error) {
 		return nil, nil
 	}
 	var file sampleFile
-	if err := cmp.Or(err, decodeTOML(string(text), &file)); err != nil {
+	if err := cmp.Or(err, tomlfile.Decode(string(text), &file)); err != nil {
 		return nil, fmt.Errorf("samples of %s: %w", p.Name(), err)
 	}
 	return &file, nil

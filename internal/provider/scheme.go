@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // maxSignatures bounds how many signatures of one request are tried. DocuSign sends up to 100.
@@ -18,31 +20,31 @@ const (
 
 // A scheme is one way in which a provider proves a request: a [[signature]] table.
 type scheme struct {
-	When            conditions `toml:"when"`
-	Algorithm       string     `toml:"algorithm"`
-	OtherAlgorithms []string   `toml:"other_algorithms"`
-	Signed          template   `toml:"signed"`
-	About           string     `toml:"about"`
-	In              ref        `toml:"in"`
-	Format          string     `toml:"format"`
-	Separators      string     `toml:"separators"`
-	Encoding        encoding   `toml:"encoding"`
-	AnyCase         bool       `toml:"any_case"`
-	Key             encoding   `toml:"key"`
-	KeyPrefixes     []string   `toml:"key_prefixes"`
-	NeedsPrefix     bool       `toml:"needs_prefix"`
-	Timestamp       ref        `toml:"timestamp"`
-	TimestampCopy   ref        `toml:"timestamp_copy"`
-	TimestampFormat timeFormat `toml:"timestamp_format"`
-	Tolerance       duration   `toml:"tolerance"`
-	StrictTolerance duration   `toml:"strict_tolerance"`
-	Nonce           ref        `toml:"nonce"`
-	BodyDigest      ref        `toml:"body_digest"`
-	Each            string     `toml:"each"`
-	AnyPort         bool       `toml:"any_port"`
-	HashTwice       bool       `toml:"hash_twice"`
-	Fallback        bool       `toml:"fallback"`
-	Always          bool       `toml:"always"`
+	When            conditions        `toml:"when"`
+	Algorithm       string            `toml:"algorithm"`
+	OtherAlgorithms []string          `toml:"other_algorithms"`
+	Signed          template          `toml:"signed"`
+	About           string            `toml:"about"`
+	In              ref               `toml:"in"`
+	Format          string            `toml:"format"`
+	Separators      string            `toml:"separators"`
+	Encoding        encoding          `toml:"encoding"`
+	AnyCase         bool              `toml:"any_case"`
+	Key             encoding          `toml:"key"`
+	KeyPrefixes     []string          `toml:"key_prefixes"`
+	NeedsPrefix     bool              `toml:"needs_prefix"`
+	Timestamp       ref               `toml:"timestamp"`
+	TimestampCopy   ref               `toml:"timestamp_copy"`
+	TimestampFormat timeFormat        `toml:"timestamp_format"`
+	Tolerance       tomlfile.Duration `toml:"tolerance"`
+	StrictTolerance tomlfile.Duration `toml:"strict_tolerance"`
+	Nonce           ref               `toml:"nonce"`
+	BodyDigest      ref               `toml:"body_digest"`
+	Each            string            `toml:"each"`
+	AnyPort         bool              `toml:"any_port"`
+	HashTwice       bool              `toml:"hash_twice"`
+	Fallback        bool              `toml:"fallback"`
+	Always          bool              `toml:"always"`
 
 	algorithm           algorithm
 	sigPrefix, tsPrefix string

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,10 +9,9 @@ import (
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/hookdrill/hookdrill/internal/datadir"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // Definition returns the provider's TOML text, to read or to start a new one from.
@@ -38,16 +36,11 @@ func ReadDefinition(file string) (string, error) {
 }
 
 func parseFile(file string) (*Provider, error) {
-	f, err := os.Open(file)
+	text, err := tomlfile.Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("read a provider definition: %w", err)
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, textunicode.BOMOverride(transform.Nop)), maxDefinition+1))
-	if err != nil {
-		return nil, fmt.Errorf("read a provider definition: %w", err)
-	}
-	p, err := parse(string(text))
+	p, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

@@ -7,18 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
-
-// A duration is written like "5s" or "1h30m".
-type duration struct{ time.Duration }
-
-func (d *duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
-		return fmt.Errorf("%q is not a duration such as \"30s\" or \"5m\"", text)
-	}
-	return nil
-}
 
 // An address is one IP address or a range of them.
 type address struct{ netip.Prefix }
