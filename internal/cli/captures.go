@@ -139,7 +139,7 @@ func attemptAsJSON(a *capture.Attempt) attemptJSON {
 	return j
 }
 
-const summaryFormat = "%6s  %-15s  %-10s  %-30s  %-9s  %-10s  %-4s  %s"
+const summaryFormat = "%6s  %-15s  %-13s  %-30s  %-9s  %-10s  %-4s  %s"
 
 func (a *app) printSummaryHeading() {
 	a.print(summaryFormat, "ID", "TIME", "PROVIDER", "EVENT", "VERDICT", "STATE", "APP", "REQUEST")
