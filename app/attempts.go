@@ -23,7 +23,7 @@ func (u *ui) story(r *capture.Record, logs []process.Line) []fyne.CanvasObject {
 		at time.Time
 		w.Moment
 	}
-	arrival := w.Moment{Status: w.Status{Glyph: "↓", Text: u.F("Arrived by %s", u.Phrase(r.Via))}}
+	arrival := w.Moment{Status: w.Status{Glyph: "↓", Text: joined(u.T("Arrived"), u.Phrase(r.Via))}}
 	if r.Answered != 0 {
 		arrival.Detail = w.Help(u.F("Hookdrill answered %s", statusLine(r.Answered)))
 	}
@@ -75,7 +75,8 @@ func (u *ui) attemptMoment(r *capture.Record, i int) w.Moment {
 	if a.Took > 0 {
 		timing = u.F("%s, of which %s to connect", u.duration(a.Took), u.duration(a.Connect))
 	}
-	detail := w.Column(2, w.Help(joined(u.Phrase(a.Kind), a.URL, timing)))
+	address, _, _ := strings.Cut(a.URL, "?") // a query may hold a token
+	detail := w.Column(2, w.Help(joined(u.Phrase(a.Kind), capture.Shorten(address, 120), timing)))
 	add := func(text string, tone theme.Tone) {
 		if text != "" {
 			detail.Add(w.Paragraph(text, w.Style{Tone: tone}))
@@ -89,7 +90,10 @@ func (u *ui) attemptMoment(r *capture.Record, i int) w.Moment {
 	if a.Dropped {
 		add(u.T("The reply was dropped: the sender never heard it."), theme.Warn)
 	}
-	notes := []string{a.Who, a.Why}
+	notes := []string{"", a.Why}
+	if a.Who != "" {
+		notes[0] = u.F("by %s", a.Who)
+	}
 	for _, change := range a.Changes {
 		notes = append(notes, u.Phrase(change))
 	}

@@ -31,6 +31,9 @@ const (
 	partFacts
 )
 
+// maxNotice keeps a notice, which does not scroll, to a few lines.
+const maxNotice = 260
+
 // effectWatch is how long after its last attempt an event's probes are asked again.
 const effectWatch = time.Minute
 
@@ -135,10 +138,19 @@ func (d *detail) lost(err error) {
 	d.changed()
 }
 
-// diagnose adds what the record alone cannot tell: other arrivals, the probes and the processes' logs.
+// diagnose adds what the record alone cannot tell: other arrivals, the probes
+// and the processes' logs. With none of those it spares reading the body again.
 func (d *detail) diagnose() {
-	load(d.shell, &d.diagnosing, bind(d.session.Diagnose, engine.DiagnoseRequest{ID: d.id}), func(found engine.Diagnosis, err error) {
-		if err == nil {
+	r, hasFile := d.record, d.status.File != ""
+	load(d.shell, &d.diagnosing, func(ctx context.Context) (engine.Diagnosis, error) {
+		if !hasFile {
+			if arrivals, err := d.archive.List(ctx, engine.ByEvent.Query(&r.Summary), engine.Page{Limit: 2}); err != nil || len(arrivals) < 2 {
+				return engine.Diagnosis{Chain: diagnose.Trace(diagnose.Evidence{Record: r})}, err
+			}
+		}
+		return d.session.Diagnose(ctx, engine.DiagnoseRequest{ID: r.ID})
+	}, func(found engine.Diagnosis, err error) {
+		if err == nil && d.record == r {
 			d.diagnosis = found
 			d.show()
 		}
@@ -191,7 +203,7 @@ func (d *detail) buildNotices() []fyne.CanvasObject {
 	verdict := d.verdict(r.Verdict)
 	verdict.Text = d.sentence(verdict.Text)
 	if r.Reason != "" {
-		verdict.Text += ": " + d.Phrase(r.Reason)
+		verdict.Text += ": " + capture.Shorten(d.Phrase(r.Reason), maxNotice)
 	}
 	if r.Foreign {
 		verdict = unknown(d.F("The exporter's verdict, not checked here. %s", verdict.Text))
@@ -206,7 +218,7 @@ func (d *detail) buildNotices() []fyne.CanvasObject {
 			if cause != "" {
 				status.Text += ": " + d.Phrase(cause)
 			}
-			status.Text = capture.Shorten(status.Text, 260)
+			status.Text = capture.Shorten(status.Text, maxNotice)
 			notices = append(notices, w.Notice(status, "", link(d.T("What to do"), func() { d.tabs.Choose(partEvidence) })))
 		}
 	}

@@ -141,6 +141,8 @@ func (s *shell) ask(title, consequence, action string, onYes func()) {
 func (s *shell) dialogKey(e *fyne.KeyEvent) {
 	d := s.topDialog()
 	switch {
+	case s.browser != nil && e.Name == fyne.KeyEscape:
+		s.browser.Hide()
 	case d == nil || s.window.Canvas().Overlays().Top() != d.sheet:
 	case e.Name == fyne.KeyEscape:
 		d.close()
@@ -176,6 +178,8 @@ func (s *shell) newPathField(path, placeholder string, existing bool) *pathField
 				}
 			}, s.window)
 		}
+		s.browser = browser
+		browser.SetOnClosed(func() { s.browser = nil })
 		browser.Show()
 		browser.Resize(fyne.NewSize(wide, 560))
 	}))

@@ -35,13 +35,13 @@ func (u *ui) secretDialog(e config.Endpoint) {
 		w.Field(u.T("Label"), label, u.T("Several secrets work at once, as during a rotation. A verdict names the one that matched."))).focus(value)
 }
 
-// saveEndpoint saves an endpoint and, if it has a value, a secret for it.
-func (u *ui) saveEndpoint(ctx context.Context, e config.Endpoint, secret engine.SecretRequest) error {
-	err := u.session.SaveEndpoint(ctx, e)
-	if err == nil && secret.Value != "" {
-		_, err = u.session.SaveSecret(ctx, secret)
+// saveEndpoint saves an endpoint and, if it has a value, a secret for it. It reports whether the endpoint was saved.
+func (u *ui) saveEndpoint(ctx context.Context, e config.Endpoint, secret engine.SecretRequest) (bool, error) {
+	if err := u.session.SaveEndpoint(ctx, e); err != nil || secret.Value == "" {
+		return err == nil, err
 	}
-	return err
+	_, err := u.session.SaveSecret(ctx, secret)
+	return true, err
 }
 
 // endpointDialog edits an endpoint, or adds one if it has no name.
@@ -105,7 +105,7 @@ func (u *ui) endpointDialog(e config.Endpoint) {
 			return
 		}
 		key := engine.SecretRequest{Endpoint: saved.Name, Value: secret.Text}
-		d.submit(func(ctx context.Context) error { return u.saveEndpoint(ctx, saved, key) }, nil)
+		attempt(d, func(ctx context.Context) (bool, error) { return u.saveEndpoint(ctx, saved, key) }, func(bool) { d.close() })
 	}), identity, w.Fields(w.Field(u.T("Target"), target), w.Field(u.T("Mode"), mode.Button)), w.Column(3, w.Field(u.T("Secret"), secret), where), settings,
 		disclosure(u.T("More options"), false,
 			w.Fields(w.Field(u.T("Secrets from environment variables"), secretEnv), w.Field(u.T("Host header"), host)),

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	fynedialog "fyne.io/fyne/v2/dialog"
 
 	"github.com/hookdrill/hookdrill/app/theme"
 	w "github.com/hookdrill/hookdrill/app/widgets"
 	"github.com/hookdrill/hookdrill/app/words"
+	"github.com/hookdrill/hookdrill/internal/capture"
 )
 
 // shell is what every part of the window shares, apart from the engine: its
@@ -25,6 +27,7 @@ type shell struct {
 	workers sync.WaitGroup
 
 	dialogs   []*dialog
+	browser   *fynedialog.FileDialog // Fyne's, while it is open
 	jobs      []*job
 	jobView   *fyne.Container
 	toasts    []toast
@@ -48,7 +51,8 @@ func (s *shell) tell(status w.Status, details string, actions ...fyne.CanvasObje
 			s.dropToasts(func(other toast) bool { return other.view == t.view })
 		}))
 	}
-	t.view = w.Toast(status, details, actions...)
+	status.Text = capture.Shorten(status.Text, 500)
+	t.view = w.Toast(status, capture.Shorten(details, 300), actions...)
 	s.toasts = append(s.toasts[max(0, len(s.toasts)-maxToasts+1):], t)
 	s.dropToasts(func(other toast) bool { return other.text == t.text && other.view != t.view })
 }

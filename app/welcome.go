@@ -34,6 +34,9 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 	picker.OnChanged(picker.Value())
 	target, way := w.NewEntry("", exampleTarget), u.newTunnelForm(u.T("Stay local"))
 
+	problem := w.Column(0)
+	refuse := func(err error) { w.Replace(problem, w.Notice(bad(u.sentence(err.Error())), "")) }
+	var saving loader
 	finish := func(sample bool) {
 		endpoint := config.Endpoint{Name: picker.Value(), Path: "/", Provider: picker.Value(), Forward: target.Value()}
 		key := engine.SecretRequest{Endpoint: endpoint.Name, Value: secret.Text}
@@ -42,10 +45,16 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 		}
 		spec, err := way.read()
 		if err != nil {
-			u.fail(err)
+			refuse(err)
 			return
 		}
-		u.do(func(ctx context.Context) error { return u.saveEndpoint(ctx, endpoint, key) }, func() {
+		load(u.shell, &saving, func(ctx context.Context) (bool, error) { return u.saveEndpoint(ctx, endpoint, key) }, func(saved bool, err error) {
+			if u.changed(); err != nil {
+				if refuse(err); saved { // only the secret failed, and the form is about to go
+					u.fail(err)
+				}
+				return
+			}
 			if spec.Kind != "" {
 				u.openTunnel(spec)
 			}
@@ -70,7 +79,7 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 				step(2, u.T("Its secret"), w.Row(6, w.Grow(secret), makeUp), where),
 				step(3, u.T("Where is your app?"), target, w.Help(u.T("Leave it empty to only capture."))),
 				step(4, u.T("How does it reach you?"), way.view)))),
-		w.Rule(),
+		w.Column(10, problem, w.Rule()),
 		w.Row(8, w.NewButton(w.Primary, theme.IconSend, u.T("Start and send a sample"), func() { finish(true) }),
 			button(u.T("Start"), func() { finish(false) }), link(u.T("Skip"), skip), w.Grow(),
 			link(u.T("Open hookdrill.toml…"), u.chooseFile), link(u.T("Import…"), u.importDialog),

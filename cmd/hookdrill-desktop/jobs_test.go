@@ -304,8 +304,12 @@ func TestExportRedactedImportElsewhereAndReplay(t *testing.T) {
 
 	app, teammate := startHandler(t, theirSecret), launch(t, t.TempDir(), nil)
 	teammate.click("Import…")
+	teammate.click("Browse…")
+	teammate.see("Open File")
+	teammate.press("Escape")
 	teammate.see("Importing never delivers")
-	teammate.enter(file)
+	teammate.fill("File", file)
+	teammate.press("Return")
 	teammate.see("Imported 1 capture", "The exporter's verdict")
 	teammate.click("Replay")
 	teammate.fill("Send to", app.url)

@@ -106,7 +106,7 @@ func (v *tour) view(name string, texts ...string) {
 		must(v.t, os.MkdirAll(filepath.Dir(path), 0o750))
 		v.run("xdotool", "mousemove", "600", "4")
 		time.Sleep(500 * time.Millisecond) // for the frame to be painted; only the picture depends on it
-		v.run("import", "-window", "root", "-crop", fmt.Sprintf("%.0fx%.0f+0+0", s.Size.Width, s.Size.Height), "+repage", "-strip", path)
+		v.run("import", "-window", "root", "-crop", fmt.Sprintf("%.0fx%.0f+0+0", s.Size.Width, s.Size.Height), "+repage", "-depth", "8", "-strip", path)
 	}
 }
 
@@ -142,9 +142,13 @@ max_attempts = 1
 	must(t, err)
 
 	v.press("ctrl+4")
-	v.click("deliver")
-	v.press("shift+Down", "shift+Down")
-	v.click(v.T("Run selected"))
+	if *images != "" {
+		v.click(v.T("Run all"))
+	} else { // three are quicker
+		v.click("deliver")
+		v.press("shift+Down", "shift+Down")
+		v.click(v.T("Run selected"))
+	}
 	v.see(v.T("Command to repeat"))
 
 	send := func(path string, r capture.Request) { deliver(t, edge.Client(yookassaAddress), edge.URL()+path, r) }
