@@ -70,7 +70,15 @@ func NewPickButton(onTap func()) *Button {
 	return b
 }
 
-func canvasOf(o fyne.CanvasObject) fyne.Canvas { return fyne.CurrentApp().Driver().CanvasForObject(o) }
+// canvasOf falls back on the only window's canvas, since Fyne knows an object's
+// only once it has been painted, and a quick key can come before that.
+func canvasOf(o fyne.CanvasObject) fyne.Canvas {
+	driver := fyne.CurrentApp().Driver()
+	if c := driver.CanvasForObject(o); c != nil {
+		return c
+	}
+	return driver.AllWindows()[0].Canvas()
+}
 
 func showMenu(o fyne.CanvasObject, menu *fyne.Menu, at fyne.Position) {
 	if menu != nil && len(menu.Items) > 0 {
@@ -151,7 +159,7 @@ func isEnter(key fyne.KeyName) bool { return key == fyne.KeyReturn || key == fyn
 
 // passOn gives a key that a focused widget has no use for to the window.
 func passOn(o fyne.CanvasObject, e *fyne.KeyEvent) {
-	if c := canvasOf(o); c != nil && c.OnTypedKey() != nil {
+	if c := canvasOf(o); c.OnTypedKey() != nil {
 		c.OnTypedKey()(e)
 	}
 }

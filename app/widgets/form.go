@@ -73,8 +73,8 @@ func Focus(w interface {
 	fyne.CanvasObject
 },
 ) {
-	if c := canvasOf(w); c != nil && w.Visible() {
-		c.Focus(w)
+	if w.Visible() {
+		canvasOf(w).Focus(w)
 	}
 }
 

@@ -144,7 +144,7 @@ func TestReceiveThroughTheTunnelReplayAndDropAResponse(t *testing.T) {
 	u.see("ERR_NGROK")
 	u.fill("Authtoken", edgetest.Token)
 	u.press("Return")
-	u.see("Go local")
+	u.see("Go local", edge.URL())
 	public, stripe := u.copyURL(), edge.Client("3.18.12.63")
 	paid := event(t, "stripe", "invoice.paid", stripeSecret)
 	if status := deliver(t, stripe, public, paid); status != http.StatusOK || !bytes.Equal(app.next(t), paid.Body) {

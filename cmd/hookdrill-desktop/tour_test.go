@@ -141,6 +141,7 @@ max_attempts = 1
 	_, err = v.session.OpenTunnel(ctx, engine.TunnelRequest{Spec: kinds.Spec{Kind: kinds.Ngrok, URL: "https://shop.ngrok-free.app"}})
 	must(t, err)
 
+	v.see(v.F("Processes %d/%d", 2, 2), "shop.ngrok-free.app")
 	v.press("ctrl+4")
 	if *images != "" {
 		v.click(v.T("Run all"))
