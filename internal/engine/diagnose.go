@@ -48,13 +48,12 @@ func (a *Archive) evidence(ctx context.Context, id int64, readings Readings) (di
 		if s.ID == r.ID || s.Refused || cmp.Or(s.DuplicateOf, s.ID) != first {
 			continue
 		}
-		other, err := a.reader.Record(s)
+		other, err := a.reader.Outline(s)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return e, err
 		}
-		other.Request.Body = nil // the chain does not need it, and it may be large
 		e.Others = append(e.Others, other)
 	}
 	return e, nil

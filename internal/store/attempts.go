@@ -64,8 +64,10 @@ func (w *Writer) Withdraw(attempts ...*capture.Attempt) error {
 
 // Finish records what came of attempts, beginning those that have no ID yet.
 // With a move, the first attempt's capture also changes its place in the queue.
+// A result that a power cut takes reads as of unknown outcome, which is safe,
+// so nothing waits for the disk here.
 func (w *Writer) Finish(move *Move, sendings ...Sending) error {
-	return w.write(func() error {
+	return w.writeLightly(func() error {
 		for i, s := range sendings {
 			if err := w.finish(s); err != nil {
 				return err

@@ -45,7 +45,8 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 	has := q.RequiredText()
 	// The first page usually needs one small chunk; a long search soon fills every core.
 	length := min(cmp.Or(page.Limit, 256), chunkLength)
-	for width := 1; ; width, length = min(2*width, 2*runtime.GOMAXPROCS(0)), min(2*length, chunkLength) {
+	longest := chunkLength
+	for width := 1; ; width, length = min(2*width, 2*runtime.GOMAXPROCS(0)), min(2*length, longest) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -65,7 +66,11 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 		if err = cmp.Or(group.Wait(), err); err != nil {
 			return err
 		}
+		longest = 8 * chunkLength // while nothing is found, so that the cores seldom wait for one another
 		for _, chunk := range matches {
+			if len(chunk) > 0 {
+				longest = chunkLength
+			}
 			if page.Newest {
 				slices.Reverse(chunk)
 			}

@@ -17,7 +17,7 @@ import (
 // progress.indexed instead, and the tail is rebuilt from those after a crash.
 // The index may name too many captures but never too few.
 
-const tailLength = 16384
+const tailLength = 8192
 
 const (
 	fieldEvent  = "event"
@@ -145,22 +145,25 @@ func (w *Writer) insertPostings(p postings) error {
 			return err
 		}
 	}
-	var values []any
+	const rows = 32 // in one statement
+	const row, upsert = `(?, ?, ?)`, ` ON CONFLICT DO UPDATE SET bits = bits | excluded.bits`
+	many := `INSERT INTO terms VALUES ` + strings.Repeat(row+`, `, rows-1) + row + upsert
+	values := make([]any, 0, 3*rows)
 	for _, hash := range slices.Sorted(maps.Keys(p.byHash)) {
 		for _, one := range p.byHash[hash] {
-			values = append(values, hash, one.block, int64(one.bits))
+			if values = append(values, hash, one.block, int64(one.bits)); len(values) < 3*rows {
+				continue
+			}
+			if err := w.exec(many, values...); err != nil {
+				return err
+			}
+			values = values[:0]
 		}
 	}
-	for len(values) > 0 {
-		rows := 1
-		if len(values) >= 3*32 {
-			rows = 32
-		}
-		text := `INSERT INTO terms VALUES (?, ?, ?)` + strings.Repeat(`, (?, ?, ?)`, rows-1) + ` ON CONFLICT DO UPDATE SET bits = bits | excluded.bits`
-		if err := w.exec(text, values[:3*rows]...); err != nil {
+	for one := range slices.Chunk(values, 3) {
+		if err := w.exec(`INSERT INTO terms VALUES `+row+upsert, one...); err != nil {
 			return err
 		}
-		values = values[3*rows:]
 	}
 	return nil
 }

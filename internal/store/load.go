@@ -15,6 +15,14 @@ const (
 	loadBytes = 256 << 10
 )
 
+// parts says what is read besides a request's head.
+type parts int
+
+const (
+	withBody parts = 1 << iota
+	withHistory
+)
+
 // Capture returns one capture.
 func (r *Reader) Capture(id int64) (*capture.Capture, error) {
 	summary, err := r.Summary(id)
@@ -26,16 +34,25 @@ func (r *Reader) Capture(id int64) (*capture.Capture, error) {
 
 // Load adds the request to a summary.
 func (r *Reader) Load(s capture.Summary) (*capture.Capture, error) {
-	records, err := r.load([]capture.Summary{s}, false)
-	if err != nil || len(records) == 0 {
-		return nil, cmp.Or(err, notFound(s.ID))
+	record, err := r.loadOne(s, withBody)
+	if err != nil {
+		return nil, err
 	}
-	return &records[0].Capture, nil
+	return &record.Capture, nil
 }
 
 // Record adds the request, attempts and marks to a summary.
 func (r *Reader) Record(s capture.Summary) (*capture.Record, error) {
-	records, err := r.load([]capture.Summary{s}, true)
+	return r.loadOne(s, withBody|withHistory)
+}
+
+// Outline is Record without the body.
+func (r *Reader) Outline(s capture.Summary) (*capture.Record, error) {
+	return r.loadOne(s, withHistory)
+}
+
+func (r *Reader) loadOne(s capture.Summary, what parts) (*capture.Record, error) {
+	records, err := r.load([]capture.Summary{s}, what)
 	if err != nil || len(records) == 0 {
 		return nil, cmp.Or(err, notFound(s.ID))
 	}
@@ -44,7 +61,7 @@ func (r *Reader) Record(s capture.Summary) (*capture.Record, error) {
 
 // Records is Record for each summary, passing over any capture that has been deleted meanwhile.
 func (r *Reader) Records(found iter.Seq2[capture.Summary, error]) iter.Seq2[*capture.Record, error] {
-	return func(yield func(*capture.Record, error) bool) { r.loadEach(found, true, yield) }
+	return func(yield func(*capture.Record, error) bool) { r.loadEach(found, withBody|withHistory, yield) }
 }
 
 // Captures yields captures in the order of ids, passing over any that no longer exist.
@@ -61,7 +78,7 @@ func (r *Reader) Captures(ids []int64) iter.Seq2[*capture.Capture, error] {
 		}
 	}
 	return func(yield func(*capture.Capture, error) bool) {
-		r.loadEach(found, false, func(record *capture.Record, err error) bool {
+		r.loadEach(found, withBody, func(record *capture.Record, err error) bool {
 			if err != nil {
 				return yield(nil, err)
 			}
@@ -70,11 +87,11 @@ func (r *Reader) Captures(ids []int64) iter.Seq2[*capture.Capture, error] {
 	}
 }
 
-func (r *Reader) loadEach(found iter.Seq2[capture.Summary, error], history bool, yield func(*capture.Record, error) bool) {
+func (r *Reader) loadEach(found iter.Seq2[capture.Summary, error], what parts, yield func(*capture.Record, error) bool) {
 	var batch []capture.Summary
 	var size int64
 	flush := func() bool {
-		records, err := r.load(batch, history)
+		records, err := r.load(batch, what)
 		if batch, size = batch[:0], 0; err != nil {
 			yield(nil, err)
 			return false
@@ -100,7 +117,7 @@ func (r *Reader) loadEach(found iter.Seq2[capture.Summary, error], history bool,
 }
 
 // load returns the records in the order of the summaries, less any that no longer exist.
-func (r *Reader) load(summaries []capture.Summary, history bool) ([]*capture.Record, error) {
+func (r *Reader) load(summaries []capture.Summary, what parts) ([]*capture.Record, error) {
 	if len(summaries) == 0 {
 		return nil, nil
 	}
@@ -110,8 +127,8 @@ func (r *Reader) load(summaries []capture.Summary, history bool) ([]*capture.Rec
 			byID[s.ID], ids = &capture.Record{Capture: capture.Capture{Summary: s}}, append(ids, s.ID)
 		}
 	}
-	whole, err := r.loadRequests(ids, byID)
-	if err == nil && history {
+	whole, err := r.loadRequests(ids, byID, what)
+	if err == nil && what&withHistory != 0 {
 		err = r.loadHistory(ids, byID)
 	}
 	records := make([]*capture.Record, 0, len(summaries))
@@ -123,7 +140,7 @@ func (r *Reader) load(summaries []capture.Summary, history bool) ([]*capture.Rec
 	return records, explain(err)
 }
 
-func (r *Reader) loadRequests(ids []int64, byID map[int64]*capture.Record) (whole map[int64]bool, err error) {
+func (r *Reader) loadRequests(ids []int64, byID map[int64]*capture.Record, what parts) (whole map[int64]bool, err error) {
 	var (
 		id, flags, more int64
 		head            string
@@ -137,6 +154,9 @@ func (r *Reader) loadRequests(ids []int64, byID map[int64]*capture.Record) (whol
 		c.Request.Method, c.Request.Target, whole[id] = c.Method, c.Target, true
 		decodeHead(decoder(head), &c.Capture)
 		unpackFlags(flags, captureFlags(new(capture.Summary), &c.Request.Chunked)...)
+		if what&withBody == 0 {
+			return
+		}
 		if len(part) > 0 {
 			c.Request.Body = append(make([]byte, 0, max(int64(len(part)), more*min(c.Size, capture.MaxBody))), part...)
 		}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -292,13 +291,33 @@ func TestReadOnlyDatabaseIsNamed(t *testing.T) {
 	}
 }
 
-func TestEveryCommitIsSynced(t *testing.T) {
+func TestOnlyALightChangeCommitsWithoutASync(t *testing.T) {
 	w, _ := openBoth(t, newPath(t))
-	var mode string
-	var synchronous sql.NullInt64
-	check(t, w.get(`SELECT journal_mode, synchronous FROM pragma_journal_mode, pragma_synchronous`, &mode, &synchronous))
-	if mode != "wal" || synchronous.Int64 != 2 {
-		t.Errorf("journal_mode %s, synchronous %d", mode, synchronous.Int64)
+	const normal, full = 1, 2
+	expect := func(want int64) func() error {
+		return func() error {
+			var mode string
+			var synchronous int64
+			err := w.get(`SELECT journal_mode, synchronous FROM pragma_journal_mode, pragma_synchronous`, &mode, &synchronous)
+			if mode != "wal" || synchronous < want || want == full && synchronous != full {
+				t.Errorf("journal_mode %s, synchronous %d, want %d", mode, synchronous, want)
+			}
+			return err
+		}
+	}
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() {
+			for range 25 {
+				if err := errors.Join(w.write(expect(full)), w.writeLightly(expect(normal)), w.writeAlone(expect(full))); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if check(t, w.writeLightly(expect(normal))); !w.light {
+		t.Error("a light change on its own was synced")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,11 +31,13 @@ type Writer struct {
 	tail   tail
 	stale  bool // a rollback may have left lastID and tail ahead of the database
 	closed bool
+	light  bool // the connection is set to commit without a sync
 }
 
 type change struct {
 	apply func() error
 	alone bool // outside any transaction
+	light bool // needs no sync of its own; see writeLightly
 	done  chan error
 }
 
@@ -64,7 +67,7 @@ func (w *Writer) open(path string) error {
 	_, _ = sqlite.Fdatasync(true)
 	var err error
 	w.db, err = openFile(new(sqlite.Driver), path, "rw",
-		"synchronous(FULL)", "fullfsync(1)", "secure_delete(FAST)", "cache_size(-4096)", "journal_size_limit(33554432)")
+		"synchronous(FULL)", "fullfsync(1)", "secure_delete(FAST)", "cache_size(-2048)", "journal_size_limit(33554432)")
 	if err != nil {
 		return err
 	}
@@ -130,6 +133,29 @@ func (w *Writer) release() error {
 // only the database's own failures.
 func (w *Writer) write(apply func() error) error { return w.submit(&change{apply: apply}) }
 
+// writeLightly is write without waiting for the disk, unless it shares its
+// commit with a change that does. It survives the death of the process at once,
+// and a power cut after the next sync.
+func (w *Writer) writeLightly(apply func() error) error {
+	return w.submit(&change{apply: apply, light: true})
+}
+
+// setLight never caches its statement, because this pragma acts when it is prepared.
+func (w *Writer) setLight(light bool) error {
+	if light == w.light {
+		return nil
+	}
+	text := `PRAGMA synchronous = FULL`
+	if light {
+		text = `PRAGMA synchronous = NORMAL`
+	}
+	_, err := w.conn.ExecContext(context.Background(), text)
+	if err == nil {
+		w.light = light
+	}
+	return err
+}
+
 // writeAlone is write with a transaction of its own, which apply may fail for any reason.
 func (w *Writer) writeAlone(apply func() error) error {
 	return w.submit(&change{alone: true, apply: func() error { return w.commit([]*change{{apply: apply}}) }})
@@ -149,14 +175,9 @@ func (w *Writer) submit(c *change) error {
 	}
 
 	batch := w.nextBatch()
-	var err error
-	switch {
-	case w.closed:
-		err = errClosed
-	case c.alone:
-		err = explain(c.apply())
-	default:
-		err = explain(w.commit(batch))
+	err := errClosed
+	if !w.closed {
+		err = explain(w.carryOut(batch))
 	}
 	for _, other := range batch[1:] {
 		other.done <- err
@@ -181,6 +202,16 @@ func (w *Writer) nextBatch() []*change {
 	batch := w.queue[:n]
 	w.queue = append([]*change(nil), w.queue[n:]...)
 	return batch
+}
+
+func (w *Writer) carryOut(batch []*change) error {
+	if err := w.setLight(!slices.ContainsFunc(batch, func(c *change) bool { return !c.light })); err != nil {
+		return err
+	}
+	if batch[0].alone {
+		return batch[0].apply()
+	}
+	return w.commit(batch)
 }
 
 func (w *Writer) commit(batch []*change) error {
