@@ -17,7 +17,8 @@ import (
 // progress.indexed instead, and the tail is rebuilt from those after a crash.
 // The index may name too many captures but never too few.
 
-const tailLength = 8192
+// tailLength trades memory for fewer passes over a large index, each of which rewrites most of it.
+const tailLength = 24576
 
 const (
 	fieldEvent  = "event"
