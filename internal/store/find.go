@@ -45,7 +45,7 @@ func (r *Reader) find(ctx context.Context, q *query.Query, page Page, emit func(
 	has := q.RequiredText()
 	// The first page usually needs one small chunk; a long search soon fills every core.
 	length := min(cmp.Or(page.Limit, 256), chunkLength)
-	longest := chunkLength
+	var longest int
 	for width := 1; ; width, length = min(2*width, 2*runtime.GOMAXPROCS(0)), min(2*length, longest) {
 		if err := ctx.Err(); err != nil {
 			return err
