@@ -126,6 +126,11 @@ func openWindow() (a fyne.App, window fyne.Window, err error) {
 	meta.Icon = fyne.NewStaticResource("icon.png", icon)
 	fyneapp.SetMetadata(meta)
 	a = fyneapp.NewWithID(meta.ID)
+	// Fyne 2.7.1 queues this hook while it drains its queue for good, and if the
+	// drain wins, Run never returns. It saves only preferences, which are not used.
+	if lifecycle, ok := a.Lifecycle().(interface{ SetOnStoppedHookExecuted(func()) }); ok {
+		lifecycle.SetOnStoppedHookExecuted(nil)
+	}
 	return a, a.NewWindow(meta.Name), checkOpenGL()
 }
 
