@@ -57,7 +57,7 @@ func (p *providers) await(t *testing.T, n int64) {
 }
 
 func TestKillUnderLoadLosesNoAcknowledgedCapture(t *testing.T) {
-	c, addr, rng := newCLI(t), apptest.FreeAddr(t, "127.0.0.1"), rand.New(rand.NewPCG(1, 9))
+	c, addr, rng := newCLI(t), apptest.FreeAddr(t), rand.New(rand.NewPCG(1, 9))
 	listen := func() *apptest.Listener { return c.Listen("--addr", addr, "--secret-env", "SECRET", "--quiet") }
 	p := startProviders(t, addr, 1<<40)
 	for range 20 {
@@ -87,7 +87,7 @@ var eventID = regexp.MustCompile(`evt_\d+`)
 func TestEveryAcknowledgedEventEndsDeliveredOrDeadWhateverIsKilled(t *testing.T) {
 	for mode, events := range map[string]int64{"queue": 10_000, "relay": 2_000} {
 		t.Run(mode, func(t *testing.T) {
-			c, addr, rng := newCLI(t), apptest.FreeAddr(t, "127.0.0.1"), rand.New(rand.NewPCG(4, 2))
+			c, addr, rng := newCLI(t), apptest.FreeAddr(t), rand.New(rand.NewPCG(4, 2))
 			app := apptest.Start(t, func(r apptest.Request) string {
 				if id := eventID.Find(r.Body); mode == "queue" && string(id[len(id)-2:]) == "13" {
 					return apptest.Reply(422, "")

@@ -63,15 +63,17 @@ func Start(t testing.TB, handle func(Request) string) *App {
 
 // StartOn is Start on another loopback address.
 func StartOn(t testing.TB, host string, handle func(Request) string) *App {
-	a := &App{t: t, addr: FreeAddr(t, host), handle: handle, conns: map[net.Conn]bool{}}
+	a := &App{t: t, addr: freeAddrOn(t, host), handle: handle, conns: map[net.Conn]bool{}}
 	a.Restart()
 	t.Cleanup(a.Stop)
 	return a
 }
 
-// FreeAddr returns an unused address below the ports that the system hands out,
+// FreeAddr returns an unused loopback address below the ports that the system hands out,
 // so that it stays free while a test has its server stopped.
-func FreeAddr(t testing.TB, host string) string {
+func FreeAddr(t testing.TB) string { return freeAddrOn(t, "127.0.0.1") }
+
+func freeAddrOn(t testing.TB, host string) string {
 	t.Helper()
 	var err error
 	for range 100 {

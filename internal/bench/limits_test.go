@@ -23,7 +23,7 @@ const (
 )
 
 func startLimit(b *testing.B, role string) (url string) {
-	addr := apptest.FreeAddr(b, "127.0.0.1")
+	addr := apptest.FreeAddr(b)
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, "BENCH_ADDR="+addr, "BENCH_FILE="+filepath.Join(b.TempDir(), "log"))
 	check(b, cmd.Start())

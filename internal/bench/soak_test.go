@@ -27,7 +27,7 @@ func BenchmarkSoak(b *testing.B) {
 	c.Env = append(c.Env, edge.Env()...)
 	app, metrics := apptest.Start(b, func(r apptest.Request) string {
 		return []string{apptest.Reply(200, "ok"), apptest.Reply(500, ""), apptest.HangUp, apptest.Hang}[max(0, r.Number%100-96)]
-	}), apptest.FreeAddr(b, "127.0.0.1")
+	}), apptest.FreeAddr(b)
 	l := c.Listen("--secret-env", "SECRET", "--forward", app.URL(), "--timeout", "200ms", "--tunnel", "ngrok", "--metrics", metrics,
 		"--fault", "drop-response,probability=0.02", "--fault", "duplicate=2,probability=0.02")
 	c.Run(0, "retention", "--max-size", "100mb")

@@ -16,9 +16,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/datadir"
 	"github.com/hookdrill/hookdrill/internal/diagnose"
-	"github.com/hookdrill/hookdrill/internal/servertest"
 	"github.com/hookdrill/hookdrill/internal/store"
 )
 
@@ -83,7 +83,7 @@ func TestShowTellsASuccessFromAFalseOne(t *testing.T) {
 		"unknown confirmed confirmed confirmed confirmed", "unknown confirmed confirmed unknown unknown", "unknown confirmed confirmed confirmed unknown")
 	out, _ := c.want(0, "show", "2")
 	mentions(t, out, "Not checked", "A 200 does not prove it")
-	servertest.Await(t, "the settling time to pass", func() bool { return strings.HasSuffix(c.shown("chain.#.state", "2", "-f", file), "failed failed") })
+	apptest.Eventually(t, "the settling time has passed", func() bool { return strings.HasSuffix(c.shown("chain.#.state", "2", "-f", file), "failed failed") })
 	out, _ = c.want(0, "show", "2", "-f", file)
 	mentions(t, out, "although the app acknowledged", `The chain breaks at "It was durably stored"`)
 }
@@ -95,7 +95,7 @@ func TestTheOwnersProbesHintsAndReports(t *testing.T) {
 	for i, path := range []string{"/sound", "/slash", "/private", "/guarded?token=query-token"} {
 		c.want(min(i, 1), "send", "stripe", "--to", url+path, "--secret-env", "SHOP_SECRET")
 	}
-	servertest.Await(t, "the effect to be timed", func() bool { return c.shown("timing.effect_ms", "1") != "" })
+	apptest.Eventually(t, "the effect is timed", func() bool { return c.shown("timing.effect_ms", "1") != "" })
 	wantRows(t, []string{c.shown("chain.#.state", "1"), c.shown("hints.#.code", "2"), c.shown("hints.#.code", "3"), c.shown("hints.#.code", "4")},
 		"unknown confirmed confirmed confirmed confirmed", "trailing-slash", "login-redirect", "csrf")
 	out, _ := c.want(0, "show", "4")

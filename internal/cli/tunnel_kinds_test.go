@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/cli"
 	"github.com/hookdrill/hookdrill/internal/tunnel/cloudflare/cloudflaretest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok/edgetest"
@@ -52,7 +53,7 @@ func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 		}, "cloudflare invalid " + stranger + ", cloudflare valid " + yooKassa},
 
 		"OpenSSH and nginx": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
-			server, remote := sshtest.Start(t), tunneltest.FreeAddr(t)
+			server, remote := sshtest.Start(t), apptest.FreeAddr(t)
 			return []string{
 				"--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote,
 				"--public-url", tunneltest.Nginx(t, "http://"+remote), "--trusted-hops", "1",
@@ -60,12 +61,12 @@ func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 		}, "ssh invalid " + tunneltest.Caller + ", ssh invalid " + tunneltest.Caller},
 
 		"nginx": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
-			addr := tunneltest.FreeAddr(t)
+			addr := apptest.FreeAddr(t)
 			return []string{"--addr", addr, "--public-url", tunneltest.Nginx(t, "http://"+addr), "--trusted-hops", "1"}, behindNginx
 		}, "proxy invalid " + tunneltest.Caller + ", proxy invalid " + tunneltest.Caller},
 
 		"nginx, hops not stated": {func(t *testing.T) ([]string, func(*testing.T, string) *http.Client) {
-			addr := tunneltest.FreeAddr(t)
+			addr := apptest.FreeAddr(t)
 			return []string{"--addr", addr, "--public-url", tunneltest.Nginx(t, "http://"+addr)}, behindNginx
 		}, "proxy unchecked, proxy unchecked"},
 	} {
@@ -86,7 +87,7 @@ func TestAForgedSourcePassesOnNoTunnel(t *testing.T) {
 }
 
 func TestListenAnnouncesAChangedHostKeyAndStaysLocal(t *testing.T) {
-	server, remote, c := sshtest.Start(t), tunneltest.FreeAddr(t), newTalker(t)
+	server, remote, c := sshtest.Start(t), apptest.FreeAddr(t), newTalker(t)
 	local := c.runListen("--tunnel", "ssh", "--ssh-server", server.Addr, "--ssh-key", server.KeyFile, "--ssh-remote", remote, "--public-url", "http://"+remote)
 	first := c.await("its host key ")
 	server.ChangeHostKey()

@@ -53,7 +53,7 @@ func Load(path string) (*File, error) {
 
 func (f *File) check() error {
 	for i := range f.Endpoints {
-		f.Endpoints[i].CAFile = f.Resolve(f.Endpoints[i].CAFile)
+		f.Endpoints[i].CAFile = tomlfile.Resolve(f.Dir, f.Endpoints[i].CAFile)
 	}
 	if err := CheckEndpoints(f.Endpoints); err != nil {
 		return err
@@ -72,12 +72,4 @@ func (f *File) check() error {
 		return f.Drill.check(f)
 	}
 	return nil
-}
-
-// Resolve returns a path from the file as an absolute one; "" stays "".
-func (f *File) Resolve(path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(f.Dir, path)
 }

@@ -7,17 +7,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/provider"
-	"github.com/hookdrill/hookdrill/internal/servertest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 )
 
 func TestChain(t *testing.T) {
 	counts := func(n int64) diagnose.Reading { return diagnose.Reading{At: time.Now().Add(time.Hour), Count: n} }
-	ok, down := serve(t, answering(200, "")), "http://"+servertest.FreeAddr(t)
+	ok, down := serve(t, answering(200, "")), "http://"+apptest.FreeAddr(t)
 	timedOut := payment()
 	deliver(t, timedOut, forward.Call{URL: serve(t, http.HandlerFunc(hanging)), Timeout: 500 * time.Millisecond})
 	type evidence = diagnose.Evidence

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/diagnose"
 	"github.com/hookdrill/hookdrill/internal/forward"
@@ -168,7 +169,7 @@ func TestHintsWithoutAReply(t *testing.T) {
 		code string
 		call forward.Call
 	}{
-		{"refused", forward.Call{URL: "http://" + servertest.FreeAddr(t)}},
+		{"refused", forward.Call{URL: "http://" + apptest.FreeAddr(t)}},
 		{"tls", forward.Call{URL: secure.URL}},
 		{"tls", forward.Call{URL: strings.Replace(secure.URL, "https", "http", 1)}},
 		{"tls", forward.Call{URL: strings.Replace(serve(t, answering(200, "")), "http", "https", 1)}},
@@ -202,7 +203,7 @@ func TestHintsFromRealFrameworks(t *testing.T) {
 			if exec.Command(c.installed[0], c.installed[1:]...).Run() != nil {
 				t.Skip("it is not installed")
 			}
-			addr := servertest.FreeAddr(t)
+			addr := apptest.FreeAddr(t)
 			servertest.Run(t, process.Spec{Name: "app", Run: c.run, Ready: "tcp://" + addr, Env: map[string]string{"ADDR": addr}})
 			r := payment()
 			for _, row := range c.rows {

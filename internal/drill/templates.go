@@ -9,6 +9,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/capturefile"
 	"github.com/hookdrill/hookdrill/internal/provider"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 const (
@@ -47,7 +48,7 @@ func (p *plan) findTemplates() error {
 }
 
 func (p *plan) readRecorded() error {
-	file, err := os.Open(p.File.Resolve(p.settings.Captures))
+	file, err := os.Open(tomlfile.Resolve(p.File.Dir, p.settings.Captures))
 	if err != nil {
 		return err
 	}

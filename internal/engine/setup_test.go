@@ -71,7 +71,7 @@ func TestAQueueWhoseEndpointIsGoneIsAnnouncedAndKept(t *testing.T) {
 
 func TestAFailedListenLeavesNothingBehind(t *testing.T) {
 	r := openRig(t, datadir.Dir(t.TempDir()))
-	metricsAddr := apptest.FreeAddr(t, "127.0.0.1")
+	metricsAddr := apptest.FreeAddr(t)
 	for want, req := range map[string]engine.ListenRequest{
 		"timeout must not be negative": {Override: func(ep *config.Endpoint) { ep.Timeout.Duration = -time.Second }},
 		"from 1 to 100":                {Thresholds: metrics.Thresholds{Percent5xx: 500}},

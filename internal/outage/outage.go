@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 // timeout bounds one break or mend; a container can take a while to stop.
@@ -37,7 +38,7 @@ func Open(spec Spec, dir string, env []string) (*Outage, error) {
 	}
 	switch {
 	case spec.SQLite != "":
-		return &Outage{means: &writeLock{path: process.Resolve(dir, spec.SQLite)}}, nil
+		return &Outage{means: &writeLock{path: tomlfile.Resolve(dir, spec.SQLite)}}, nil
 	case spec.Listen != "":
 		p, err := startProxy(spec.Listen, spec.To)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 const (
@@ -82,7 +83,7 @@ func Open(spec Spec, dir string, env []string) (*Probe, error) {
 	switch {
 	case spec.SQLite != "":
 		p.kind = "SQLite"
-		p.source, err = openSQLite(process.Resolve(dir, spec.SQLite), spec.Query)
+		p.source, err = openSQLite(tomlfile.Resolve(dir, spec.SQLite), spec.Query)
 	case spec.PostgresEnv != "":
 		p.kind = "PostgreSQL"
 		p.source, err = openPostgres(spec.PostgresEnv, env, spec.Query)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/outage"
 	"github.com/hookdrill/hookdrill/internal/servertest"
 	"github.com/hookdrill/hookdrill/internal/sqlitefile"
@@ -135,7 +136,7 @@ func TestServers(t *testing.T) {
 }
 
 func TestErrorsHoldNoConnectionString(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	for _, value := range []string{
 		"postgres://u:hunter2@" + addr + "/db", "mysql://u:hunter2@" + addr + "/db", "u:hunter2@tcp(" + addr + ")/db",
 		"postgres://u:hunter2%zz@" + addr, "mysql://u:hunter2/x@" + addr, "hunter2",

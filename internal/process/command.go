@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -122,12 +121,4 @@ func quote(lines []string) string {
 		}
 	}
 	return b.String()
-}
-
-// Resolve returns a path from hookdrill.toml as seen from the file's folder.
-func Resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

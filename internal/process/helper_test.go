@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/process"
-	"github.com/hookdrill/hookdrill/internal/servertest"
 )
 
 // The test binary doubles as the user's programs, chosen by PART.
@@ -97,7 +97,7 @@ func supervisor(tb testing.TB, specs ...process.Spec) *process.Supervisor {
 // started runs a server below a launcher.
 func started(tb testing.TB) (*process.Supervisor, string) {
 	tb.Helper()
-	addr := servertest.FreeAddr(tb)
+	addr := apptest.FreeAddr(tb)
 	s := supervisor(tb, app("launcher", addr))
 	must(tb, s.StartAll(tb.Context()))
 	return s, addr

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/printed"
+	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
 
 const (
@@ -49,7 +51,7 @@ func (s *Supervisor) command(spec Spec) Command {
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		env = append(env, name+"="+spec.Env[name])
 	}
-	return Command{Line: spec.Run, Dir: Resolve(s.options.Dir, spec.Dir), Env: env}
+	return Command{Line: spec.Run, Dir: tomlfile.Resolve(s.options.Dir, cmp.Or(spec.Dir, ".")), Env: env}
 }
 
 func startRun(c Command) (*run, error) {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/process"
 	"github.com/hookdrill/hookdrill/internal/servertest"
 )
@@ -49,7 +50,7 @@ func wantState(t *testing.T, s *process.Supervisor, want process.State) {
 func TestKillEndsTheTreeAndNothingElse(t *testing.T) {
 	_, bystander := started(t)
 	for _, detach := range []string{"", "yes"} {
-		addr := servertest.FreeAddr(t)
+		addr := apptest.FreeAddr(t)
 		spec := app("launcher", addr)
 		spec.Env["DETACH"] = detach
 		s := supervisor(t, spec)
@@ -76,7 +77,7 @@ func TestKillEndsTheTreeAndNothingElse(t *testing.T) {
 func TestNoOrphanWhenHookdrillIsKilled(t *testing.T) {
 	for _, env := range [][]string{nil, {"PAUSE=yes"}, {"DETACH=yes"}, {"PAUSE=yes", "DETACH=yes"}} {
 		t.Run(fmt.Sprint(env), func(t *testing.T) {
-			addr := servertest.FreeAddr(t)
+			addr := apptest.FreeAddr(t)
 			hookdrill := exec.Command(os.Args[0])
 			hookdrill.Env = append(append(os.Environ(), "PART=hookdrill", "ADDR="+addr), env...)
 			out, err := hookdrill.StdoutPipe()
@@ -89,7 +90,7 @@ func TestNoOrphanWhenHookdrillIsKilled(t *testing.T) {
 			if said != "<nil>\n" || !listened {
 				t.Fatalf("it said %q; listening: %v", said, listened)
 			}
-			servertest.Await(t, "the grandchild to go", func() bool { return !servertest.Listening(addr) })
+			apptest.Eventually(t, "the grandchild has gone", func() bool { return !servertest.Listening(addr) })
 		})
 	}
 }
@@ -134,7 +135,7 @@ func TestKillOnALogLine(t *testing.T) {
 }
 
 func TestReadyByHTTPWaitsOutServerErrors(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	spec := app("server", addr)
 	spec.Ready = "http://" + strings.Replace(addr, "127.0.0.1", "app.localhost", 1) + "/health"
 	s := supervisor(t, spec)
@@ -146,7 +147,7 @@ func TestReadyByHTTPWaitsOutServerErrors(t *testing.T) {
 }
 
 func TestStartFailures(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	t.Run("exits early", func(t *testing.T) {
 		s := supervisor(t, app("crash", addr))
 		wantError(t, s.StartAll(t.Context()), "exit status 3", "| connecting\n  | no such table: orders\\x07")

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/process"
 	"github.com/hookdrill/hookdrill/internal/servertest"
 )
@@ -38,14 +39,14 @@ func TestStopKillsWhatIgnoresIt(t *testing.T) {
 }
 
 func TestChildrenGoWhenTheirParentExits(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	spec := app("server", addr)
 	spec.Dir = t.TempDir()
 	spec.Run += " & until [ -e quit ]; do sleep 0.02; done"
 	s := supervisor(t, spec)
 	must(t, s.StartAll(t.Context()))
 	must(t, os.WriteFile(filepath.Join(spec.Dir, "quit"), nil, 0o600))
-	servertest.Await(t, "the exit", func() bool { return s.Status()[0].State == process.Exited })
+	apptest.Eventually(t, "it exits", func() bool { return s.Status()[0].State == process.Exited })
 	if servertest.Listening(addr) {
 		t.Error("the child is still there")
 	}
@@ -84,18 +85,18 @@ func TestCommand(t *testing.T) {
 }
 
 func TestCommandLeavesItsServerRunning(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	out, err := process.Command{Line: self() + " >&2 & echo $!", Env: []string{"PART=server", "ADDR=" + addr}}.Run(t.Context())
 	must(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(out)))
 	must(t, err)
 	defer func() { _ = syscall.Kill(pid, syscall.SIGKILL) }()
-	servertest.Await(t, "the server", func() bool { return servertest.Listening(addr) })
+	apptest.Eventually(t, "the server listens", func() bool { return servertest.Listening(addr) })
 	must(t, get(addr, "/", time.Minute))
 }
 
 func TestCancelledCommandIsKilledWithItsChildren(t *testing.T) {
-	addr := servertest.FreeAddr(t)
+	addr := apptest.FreeAddr(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result := make(chan error)
@@ -103,7 +104,7 @@ func TestCancelledCommandIsKilledWithItsChildren(t *testing.T) {
 		_, err := process.Command{Line: self(), Env: []string{"PART=launcher", "ADDR=" + addr}}.Run(ctx)
 		result <- err
 	}()
-	servertest.Await(t, "the server", func() bool { return servertest.Listening(addr) })
+	apptest.Eventually(t, "the server listens", func() bool { return servertest.Listening(addr) })
 	cancel()
 	if err := <-result; !errors.Is(err, context.Canceled) || servertest.Listening(addr) {
 		t.Errorf("error %v, listening %v", err, servertest.Listening(addr))

@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/process"
 )
 
@@ -20,17 +20,6 @@ type Server struct {
 	URL  string // a connection string that may create tables
 }
 
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr(tb testing.TB) string {
-	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // Listening reports whether anything accepts connections on the address.
 func Listening(addr string) bool {
 	conn, err := net.Dial("tcp", addr)
@@ -38,16 +27,6 @@ func Listening(addr string) bool {
 		_ = conn.Close()
 	}
 	return err == nil
-}
-
-// Await waits for a change in another process, and fails the test after a minute.
-func Await(tb testing.TB, what string, done func() bool) {
-	tb.Helper()
-	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			tb.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 // Run starts a process and waits until it is ready. It is stopped when the test
@@ -69,8 +48,8 @@ func Run(tb testing.TB, spec process.Spec) {
 	}
 }
 
-// program finds a program on the PATH or else by a pattern.
-func program(tb testing.TB, name, elsewhere string) string {
+// Program finds a program on the PATH or else in the folders that fit a pattern, or skips the test.
+func Program(tb testing.TB, name, elsewhere string) string {
 	tb.Helper()
 	if path, err := exec.LookPath(name); err == nil {
 		return path
@@ -91,7 +70,7 @@ func start(tb testing.TB, bin, script, readyLine string) (addr string) {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
-	addr = FreeAddr(tb)
+	addr = apptest.FreeAddr(tb)
 	_, port, _ := net.SplitHostPort(addr)
 	Run(tb, process.Spec{
 		Name: filepath.Base(bin), Run: script, Dir: dir, Ready: "log:" + readyLine,
@@ -104,7 +83,7 @@ func start(tb testing.TB, bin, script, readyLine string) (addr string) {
 func Postgres(tb testing.TB) Server {
 	tb.Helper()
 	// PostgreSQL refuses to run as root.
-	addr := start(tb, program(tb, "postgres", "/usr/lib/postgresql/*/bin"), `set -e
+	addr := start(tb, Program(tb, "postgres", "/usr/lib/postgresql/*/bin"), `set -e
 		if [ "$(id -u)" = 0 ]; then chown nobody .; as="setpriv --reuid=nobody --regid=$(id -g nobody) --clear-groups"; fi
 		$as "${BIN%/*}/initdb" -D data -U test -A trust -E UTF8 --no-sync
 		exec $as "$BIN" -D data -h 127.0.0.1 -p "$PORT" -k "" -c fsync=off -c shared_buffers=16MB -c dynamic_shared_memory_type=mmap`,
@@ -115,7 +94,7 @@ func Postgres(tb testing.TB) Server {
 // MariaDB starts a MariaDB server that has an empty database named test and asks for no password.
 func MariaDB(tb testing.TB) Server {
 	tb.Helper()
-	addr := start(tb, program(tb, "mariadbd", "/usr/sbin"), `mkdir -p data/test
+	addr := start(tb, Program(tb, "mariadbd", "/usr/sbin"), `mkdir -p data/test
 		exec "$BIN" --no-defaults --user="$(id -un)" --datadir="$DIR/data" --socket="$DIR/socket" --skip-grant-tables \
 			--bind-address=127.0.0.1 --port="$PORT" --character-set-server=utf8mb4 --innodb-log-file-size=4M --innodb-buffer-pool-size=16M`,
 		"ready for connections")
@@ -125,7 +104,7 @@ func MariaDB(tb testing.TB) Server {
 // Redis starts an empty Redis server that saves nothing.
 func Redis(tb testing.TB) Server {
 	tb.Helper()
-	addr := start(tb, program(tb, "redis-server", "/usr/bin"),
+	addr := start(tb, Program(tb, "redis-server", "/usr/bin"),
 		`exec "$BIN" --bind 127.0.0.1 --port "$PORT" --save ""`, "Ready to accept connections")
 	return Server{Addr: addr, URL: "redis://" + addr}
 }

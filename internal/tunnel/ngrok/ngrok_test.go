@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok/edgetest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
@@ -175,7 +176,7 @@ func TestStoppedByTheEdge(t *testing.T) {
 
 func TestLocalFailuresAreNotBlamedOnTheToken(t *testing.T) {
 	t.Parallel()
-	for words, addr := range map[string]string{"cannot reach ngrok": tunneltest.FreeAddr(t), "intercepting TLS": edgetest.Start(t).Addr()} {
+	for words, addr := range map[string]string{"cannot reach ngrok": apptest.FreeAddr(t), "intercepting TLS": edgetest.Start(t).Addr()} {
 		tun, err := New(Account{Token: edgetest.Token, ConnectURL: addr}, "")
 		if err != nil {
 			t.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
 )
@@ -19,7 +20,7 @@ func TestBehindNginx(t *testing.T) {
 		"too few hops stated": {2, 1, "127.0.0.1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			listen := tunneltest.FreeAddr(t)
+			listen := apptest.FreeAddr(t)
 			url := "http://" + listen
 			for range c.proxies {
 				url = tunneltest.Nginx(t, url)

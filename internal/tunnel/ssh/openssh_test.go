@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 	"github.com/hookdrill/hookdrill/internal/tunnel/ssh/sshtest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
@@ -29,7 +30,7 @@ func must[T any](v T, err error) T {
 
 // own returns a real OpenSSH server and the options of a tunnel straight through it.
 func own(t *testing.T) (*sshtest.Server, Options) {
-	server, remote := sshtest.Start(t), tunneltest.FreeAddr(t)
+	server, remote := sshtest.Start(t), apptest.FreeAddr(t)
 	return server, Options{
 		Server: server.Addr, KeyFile: server.KeyFile, Remote: remote, URL: "http://" + remote,
 		KnownHosts: filepath.Join(t.TempDir(), "ssh", "known_hosts"),
@@ -160,6 +161,6 @@ func TestKeysComeFromTheAgentAndTheUsualFiles(t *testing.T) {
 	tunneltest.Up(t, must(New(o)))
 
 	tunneltest.Write(t, filepath.Join(home, ".ssh", "id_ed25519"), string(key))
-	o.Remote = tunneltest.FreeAddr(t)
+	o.Remote = apptest.FreeAddr(t)
 	tunneltest.Up(t, must(New(o)))
 }

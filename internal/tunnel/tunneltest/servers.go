@@ -5,25 +5,15 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
-)
 
-// FreeAddr returns a loopback address for a server that cannot choose its own port.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
+	"github.com/hookdrill/hookdrill/internal/apptest"
+	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/servertest"
+)
 
 // Write makes a file that only its owner can read, with its folder, and returns the path.
 func Write(t testing.TB, path, text string) string {
@@ -58,18 +48,6 @@ func WritePEM(t testing.TB, certificate tls.Certificate) (certFile, keyFile stri
 	return save("cert.pem", "CERTIFICATE", certificate.Certificate[0]), save("key.pem", "PRIVATE KEY", key)
 }
 
-// Installed returns the path of a server program, or skips the test.
-func Installed(t testing.TB, name string) string {
-	t.Helper()
-	for _, candidate := range []string{name, "/usr/sbin/" + name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path
-		}
-	}
-	t.Skipf("%s is not installed", name)
-	return ""
-}
-
 const nginxConfig = `daemon off;
 master_process off;
 pid nginx.pid;
@@ -94,29 +72,12 @@ http {
 // ends, and returns its own URL.
 func Nginx(t testing.TB, upstream string) string {
 	t.Helper()
-	program, dir, addr := Installed(t, "nginx"), t.TempDir(), FreeAddr(t)
+	program, dir, addr := servertest.Program(t, "nginx", "/usr/sbin"), t.TempDir(), apptest.FreeAddr(t)
 	certFile, keyFile := WritePEM(t, Certificate())
-	config := Write(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(nginxConfig, addr, certFile, keyFile, upstream))
-	cmd := exec.CommandContext(t.Context(), program, "-p", dir, "-c", config, "-e", "stderr")
-	cmd.Stderr = t.Output()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_ = cmd.Wait() // it is killed when the test ends
-	}()
-	t.Cleanup(func() { <-exited })
-	for {
-		if conn, err := net.Dial("tcp", addr); err == nil {
-			conn.Close()
-			return "https://" + addr
-		}
-		select {
-		case <-exited:
-			t.Fatal("nginx did not start")
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+	Write(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(nginxConfig, addr, certFile, keyFile, upstream))
+	servertest.Run(t, process.Spec{
+		Name: "nginx", Run: `exec "$BIN" -p "$DIR" -c nginx.conf -e stderr`, Ready: "tcp://" + addr,
+		Env: map[string]string{"BIN": program, "DIR": dir},
+	})
+	return "https://" + addr
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hookdrill/hookdrill/internal/servertest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"
 )
 
@@ -58,7 +59,7 @@ func NewKey(t testing.TB) (ssh.Signer, string) {
 // Start serves until the test ends, with one sshd for each connection, as inetd would.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	program, dir := tunneltest.Installed(t, "sshd"), t.TempDir()
+	program, dir := servertest.Program(t, "sshd", "/usr/sbin"), t.TempDir()
 	if _, err := os.Stat("/run/sshd"); err != nil && os.Geteuid() == 0 {
 		_ = os.Mkdir("/run/sshd", 0o755) // Debian's sshd needs it when run by root, and says so
 	}
