@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/diff"
-	"github.com/hookdrill/hookdrill/internal/query"
 	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
@@ -74,59 +72,4 @@ func (a *Archive) masked(result diff.Result) (diff.Result, error) {
 		}
 	}
 	return result, nil
-}
-
-// A Grouping says which id makes captures belong together.
-type Grouping string
-
-// The groupings.
-const (
-	ByEvent  Grouping = "event"  // an event with its retries
-	ByObject Grouping = "object" // everything that happened to one payment or order
-)
-
-func (g Grouping) key(s *capture.Summary) string {
-	if g == ByEvent {
-		return s.EventID
-	}
-	return s.ObjectID
-}
-
-// Query returns the query for all captures in the same group as s.
-func (g Grouping) Query(s *capture.Summary) string {
-	if g.key(s) == "" {
-		return fmt.Sprintf("id:%d", s.ID)
-	}
-	return fmt.Sprintf("provider:%s %s:%s", query.Quote(s.Provider), g, query.Quote(g.key(s)))
-}
-
-// A Group is the captures of one event or object.
-type Group struct {
-	Provider string
-	Key      string  // "" for a capture that has no such id, which stands alone
-	IDs      []int64 // oldest first
-}
-
-// Groups returns the captures that a query selects, grouped, in the order of each group's first.
-func (a *Archive) Groups(ctx context.Context, text string, by Grouping) ([]Group, error) {
-	if by != ByEvent && by != ByObject {
-		return nil, fmt.Errorf("captures can be grouped by event or by object, not by %q", by)
-	}
-	var groups []Group
-	index := map[[2]string]int{}
-	for s, err := range a.Find(ctx, text, Page{}) {
-		if err != nil {
-			return nil, err
-		}
-		key := [2]string{s.Provider, by.key(&s)}
-		i, found := index[key]
-		if !found {
-			i, groups = len(groups), append(groups, Group{Provider: key[0], Key: key[1]})
-		}
-		if key[1] != "" {
-			index[key] = i
-		}
-		groups[i].IDs = append(groups[i].IDs, s.ID)
-	}
-	return groups, nil
 }

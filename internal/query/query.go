@@ -4,7 +4,6 @@ package query
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -22,6 +21,7 @@ const MaxLength = 64 << 10
 type Query struct {
 	text         string
 	summary      []summaryTest
+	fields       []string // of the summary tests
 	request      []requestTest
 	required     []Term
 	needleText   string // the longest text that every match has
@@ -98,6 +98,14 @@ func (q *Query) MatchSummary(s *capture.Summary) bool {
 	return true
 }
 
+// SummaryFields names the fields whose conditions MatchSummary checks.
+func (q *Query) SummaryFields() []string {
+	if q == nil {
+		return nil
+	}
+	return q.fields
+}
+
 // NeedsRequest reports whether MatchRequest has anything to check.
 func (q *Query) NeedsRequest() bool { return q != nil && len(q.request) > 0 }
 
@@ -153,7 +161,7 @@ func (c condition) requiredText() (text string) {
 	if c.field == "" {
 		return c.values[0].String()
 	}
-	if c.op != "=" || !slices.Contains([]string{"body", "header", "query", "path"}, c.field) {
+	if c.op != "=" || c.field != "body" && c.field != "header" {
 		return ""
 	}
 	// Only letters and digits, which no layer of escaping has reason to change.
@@ -192,6 +200,7 @@ func (q *Query) add(c condition, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	q.fields = append(q.fields, c.field)
 	q.summary = append(q.summary, func(s *capture.Summary) bool { return test(s) != c.negated })
 	return nil
 }

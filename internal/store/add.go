@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 )
@@ -96,7 +97,9 @@ func (w *Writer) insertHistory(r *capture.Record) error {
 
 // ownUID names a capture that was made here. It holds the id, so that an
 // import can find the original without an index.
-func ownUID(id, receivedAt int64) string { return fmt.Sprintf("%x-%x", receivedAt, id) }
+func ownUID(id, receivedAt int64) string {
+	return strconv.FormatInt(receivedAt, 16) + "-" + strconv.FormatInt(id, 16)
+}
 
 func (w *Writer) known(uid string) (bool, error) {
 	var id, receivedAt int64

@@ -53,10 +53,26 @@ func (r *Reader) mayHaveText(ids []int64, has func([]byte) bool) ([]int64, error
 		UNION SELECT id FROM labels c WHERE `+condition, slices.Concat(args, []any{key}, args)...)
 }
 
+// mayMatch narrows ids by the conditions on a summary, reading no more of each than those need.
+func (r *Reader) mayMatch(q *query.Query, fields []string, ids []int64) (kept []int64, err error) {
+	condition, args := among(ids)
+	err = r.glimpses(fields, condition, args, func(s *capture.Summary) {
+		if q.MatchSummary(s) {
+			kept = append(kept, s.ID)
+		}
+	})
+	return kept, err
+}
+
 // match returns, by id, those of the captures that the query selects. has is its RequiredText.
 func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) bool, ids []int64) (matches []capture.Summary, err error) {
 	if has != nil {
 		if ids, err = r.mayHaveText(ids, has); err != nil || len(ids) == 0 {
+			return nil, err
+		}
+	}
+	if fields := q.SummaryFields(); len(fields) > 0 {
+		if ids, err = r.mayMatch(q, fields, ids); err != nil || len(ids) == 0 {
 			return nil, err
 		}
 	}

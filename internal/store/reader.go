@@ -4,10 +4,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 )
@@ -62,49 +60,6 @@ func (r *Reader) Extent() (Extent, error) {
 		FROM progress, pragma_page_count, pragma_freelist_count, pragma_page_size`, &e.LastID, &deleted, &e.Bytes)
 	e.Count = e.LastID - deleted
 	return e, explain(err)
-}
-
-// summaries visits the captures that meet a condition on c, by id. visit must copy what it keeps.
-func (s *session) summaries(condition string, args []any, visit func(*capture.Summary)) error {
-	var (
-		row                             capture.Summary
-		receivedAt, flags, took, nextAt int64
-		source, verdict, state, tags    string
-	)
-	return s.each(`SELECT c.id, c.received_at, c.method, c.target, c.size, c.source, c.via, c.endpoint, c.provider,
-			c.event_type, c.event_id, c.object_id, c.verdict, c.reason, c.secret, c.duplicate_of, c.flags, c.answered,
-			ifnull(d.state, 'received'), ifnull(d.attempts, 0), ifnull(d.failures, 0), ifnull(d.status, 0), ifnull(d.took, 0),
-			ifnull(d.error, ''), ifnull(d.next_at, 0), ifnull(l.note, ''), ifnull(l.tags, ''), ifnull(l.pinned, 0), ifnull(i.uid, '')
-		FROM captures c LEFT JOIN deliveries d ON d.id = c.id LEFT JOIN labels l ON l.id = c.id LEFT JOIN imports i ON i.id = c.id
-		WHERE `+condition+` ORDER BY c.id`, args,
-		[]any{
-			&row.ID, &receivedAt, &row.Method, &row.Target, &row.Size, &source, &row.Via, &row.Endpoint, &row.Provider,
-			&row.EventType, &row.EventID, &row.ObjectID, &verdict, &row.Reason, &row.Secret, &row.DuplicateOf, &flags, (*integer)(&row.Answered),
-			&state, (*integer)(&row.AttemptCount), (*integer)(&row.Failures), (*integer)(&row.LastStatus), &took,
-			&row.LastError, &nextAt, &row.Note, &tags, &row.Pinned, &row.UID,
-		},
-		func() {
-			row.ReceivedAt, row.NextAt, row.LastTook = fromNanos(receivedAt), fromNanos(nextAt), time.Duration(took)
-			row.Verdict, row.State = capture.Verdict(verdict), capture.State(state)
-			row.Tags = (*decoder)(&tags).strings()
-			if row.Source = (netip.Addr{}); source != "" {
-				row.Source, _ = netip.ParseAddr(source)
-			}
-			if row.UID == "" {
-				row.UID = ownUID(row.ID, receivedAt)
-			}
-			unpackFlags(flags, captureFlags(&row, new(bool))...)
-			visit(&row)
-		})
-}
-
-// An integer is scanned directly; database/sql would take an int through text.
-type integer int
-
-func (i *integer) Scan(value any) error {
-	n, _ := value.(int64)
-	*i = integer(n)
-	return nil
 }
 
 const inList = `c.id IN (SELECT value FROM json_each(?))`

@@ -107,8 +107,11 @@ func varied(rng *rand.Rand, n int) *capture.Record {
 	}
 	r.Verdict, r.State = capture.Verdict(pick("valid", "valid", "invalid")), capture.State(pick("received", "delivered"))
 	r.LastStatus = 200 + 300*(rng.IntN(20)/19)
+	r.Via, r.Reason, r.Answered = pick("local", "ngrok", capture.ViaImport), pick("it matches", "too old"), 200+201*rng.IntN(2)
+	r.Source, _ = netip.ParseAddr(pick("185.71.76.3", "2001:db8::1", ""))
+	r.Rebuilt, r.Altered, r.Refused, r.LastError = n%11 == 0, n%13 == 0, n%17 == 0, pick("", "", "refused")
 	r.Request = capture.Request{
-		Method: "POST", Target: pick("/a", "/b?word=zebra"), Headers: capture.Headers{{Name: "X-Id", Value: pick("one", "two", "Okapi")}},
+		Method: pick("POST", "PUT"), Target: pick("/a", "/b?word=zebra"), Headers: capture.Headers{{Name: "X-Id", Value: pick("one", "two", "Okapi")}},
 		Body: fmt.Appendf(nil, `{"n":%d,"t":%s}`, n, pick(`"Привет"`, `"\u041f\u0420\u0418\u0412\u0415\u0422"`, `"other"`, `"other"`)),
 	}
 	if n%433 == 0 {
@@ -155,6 +158,8 @@ func TestFindAgreesWithTheQuery(t *testing.T) {
 			"provider:none", "event:evt_7", "event:evt_7*", "object:pi_450,pi_3", "state:dead", "state:delivered status:5xx", "status:5xx", "state:received", "tag:bug", "is:pinned",
 			"id:3,1499", "since:2026-05-02T12:00:00Z", "until:2026-05-02", "привет", "-привет type:push", "body.n=1300", "narwhal", "zebra okapi", "quokka", "invoice.voided",
 			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "wombat", "query.word=zeb*", "path:/b", "body.t=other", "body.n>1400", "header.x-id=Okapi", "nothing-has-this",
+			"method:put", "via:ngrok", "reason:old", "answered:401", "source:185.71.76.0/27", "-source:*", "size:>30", "attempts:>0", "note:quok", "-tag:bug", "-state:dead",
+			"is:rebuilt", "is:altered,refused", "-is:imported", "-is:pinned", "-is:failed", "-is:duplicate", "-endpoint:ci", "-verdict:valid", "object:pi_1*", "id:>1400 -path:/a",
 		} {
 			q, err := query.Parse(text, time.Now())
 			check(t, err)
