@@ -55,13 +55,20 @@ func TestFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestACommandOfSeveralLinesGetsNoCarriageReturns(t *testing.T) {
+	f, err := loadText(t, t.TempDir(), "[[process]]\r\nname = 'app'\r\nrun = '''\r\ncd web\r\nnpm start\r\n'''\r\n")
+	if err != nil || f.Processes[0].Run != "cd web\nnpm start\n" {
+		t.Errorf("got %+v, %v", f, err)
+	}
+}
+
 func TestMistakesNameTheirCause(t *testing.T) {
 	t.Setenv("SHOP_KEY", "sk_live_hunter2")
 	for addition, want := range map[string]string{
 		`target = "x"`:                                           `line 12: unknown key "endpoint.target"`,
 		`secret = "whsec_hunter2"`:                               "secret_env",
 		`secret_env = "whsec_hunter2"`:                           "not the secret itself",
-		`timeout = 5`:                                            `"5" is not a duration`,
+		`timeout = 5`:                                            `line 12: "5" is not a duration`,
 		`host = "http://app.test"`:                               "a name such as",
 		"[[endpoint]]\nname='a'\npath='/é'":                      "sends it: /%C3%A9",
 		`secret_env = "sk_live_hunter2"`:                         "not the secret itself",

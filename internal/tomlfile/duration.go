@@ -1,8 +1,9 @@
 package tomlfile
 
 import (
-	"fmt"
 	"time"
+
+	"github.com/pelletier/go-toml/v2/unstable"
 )
 
 // A Duration is written as text such as "5s" or "2m". It is a struct so that a
@@ -13,7 +14,8 @@ type Duration struct{ time.Duration }
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed < 0 {
-		return fmt.Errorf(`%q is not a duration such as "500ms", "5s" or "2m"`, text)
+		// For a bare number, only this kind of error gets its line.
+		return unstable.NewParserError(text, `%q is not a duration such as "500ms", "5s" or "2m"`, text)
 	}
 	d.Duration = parsed
 	return nil

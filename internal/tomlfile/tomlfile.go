@@ -43,7 +43,8 @@ func (e *UnknownKeyError) Error() string {
 
 // Decode fills v from text.
 func Decode(text string, v any) error {
-	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
+	// TOML keeps a CR inside a multi-line string, where a shell would take it for part of a command.
+	err := toml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n"))).DisallowUnknownFields().Decode(v)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return &UnknownKeyError{line, strings.Join(unknown.Errors[0].Key(), ".")}
