@@ -53,7 +53,7 @@ var (
 		{Card, regexp.MustCompile(`^(masked|card)?pan$|(last4|lastfour|last(4|four)?digits|first6|firstsix|cardnumber|cardmask|cardsummary|cardbin|iban|accountnumber)$|` +
 			`^(cvc|cvv)2?$|^(card)?exp(iry|iration)?(month|year)$|^(card)?expdate$|^expirydate$`)},
 		{Identity, regexp.MustCompile(`^(dob|dateofbirth|birthdate|birthday|ssn|inn|customerinn|snils|taxid|passport(number)?|documentnumber)$`)},
-		{Handle, regexp.MustCompile(`^(responseurl|orderstatusurl|receipturl|hostedinvoiceurl|invoicepdf)$`)},
+		{Handle, regexp.MustCompile(`^(responseurl|orderstatusurl|receipturl|hostedinvoiceurl|invoicepdf|rebillid|cardid|cardtoken|recurringdetailreference)$`)},
 	}
 	personKey = regexp.MustCompile(people + `|address|card|^(from|to|chat)$`)
 	cardKey   = regexp.MustCompile(`card|paymentdetails|paymentmethod|bankaccount`)
@@ -138,11 +138,16 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 	c := s.classOf(key)
 	f := c.personal()
 	f.isID = c.isID
+	if s.event.Provider == "cloudpayments" && key == "Token" { // charges the card again
+		f.kind = Handle
+	}
 	if c.within == "" {
 		return f
 	}
 	switch above := s.classOf(parent); {
 	case above.kind == Phone && c.within != Name:
+		f.kind = Phone
+	case c.within == Phone && parent == "values" && barePhone.Match(value): // a CRM's custom field, named only by a sibling
 		f.kind = Phone
 	case slices.Contains(above.gives, c.within):
 		f.kind = c.within
@@ -154,15 +159,20 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 	return f
 }
 
-var fullName = regexp.MustCompile(`^\p{Lu}[\pL'.-]*( \p{Lu}[\pL'.-]*){1,3}$`)
+var (
+	fullName  = regexp.MustCompile(`^\p{Lu}[\pL'.-]*( \p{Lu}[\pL'.-]*){1,3}$`)
+	barePhone = regexp.MustCompile(`^\+?(\d[ ()-]{0,2}){11,13}$`)
+)
 
-// lastKeys returns the last two keys of a path that are not positions in a list.
+// lastKeys returns the last two keys of a path that are not positions in a list,
+// nor what was done to it, as in contacts[add][0][name].
 func lastKeys(keys []string) (key, parent string) {
 	for _, k := range slices.Backward(keys) {
 		switch {
 		case k == "" || len(k) < 8 && isDigit(k[0]) && countDigits([]byte(k)) == len(k):
 		case key == "":
 			key = k
+		case k == "add" || k == "update":
 		default:
 			return key, k
 		}

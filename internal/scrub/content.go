@@ -75,7 +75,7 @@ func (s *Scrubber) plain(at place, raw []byte) (edits []edit) {
 // byLook searches escaped text for what gives itself away without a key.
 func (s *Scrubber) byLook(at place, e escaping, raw []byte, cards bool) []edit {
 	text := e.decode(raw)
-	edits := s.patterns(at, text, cards)
+	edits := append(s.patterns(at, text, cards), s.urlPasswords(at, text)...)
 	if !at.exact {
 		edits = append(edits, s.assignments(at, text)...)
 	}
@@ -129,7 +129,8 @@ func (s *Scrubber) leaf(at place, text []byte, l leaf, inPerson bool) []edit {
 	c := s.classOf(key)
 	// Slack repeats its verification token under a name that other providers give to carts and signatures.
 	isSlackToken := s.event.Provider == "slack" && key == "token"
-	dropped := c.secret || c.credential && !at.exact || isSlackToken ||
+	isHeader := c.credential && (bytes.HasPrefix(value, []byte("Bearer ")) || bytes.HasPrefix(value, []byte("Basic ")))
+	dropped := c.secret || c.credential && !at.exact || isSlackToken || isHeader ||
 		slices.ContainsFunc(s.fields, func(path []string) bool { return endsWith(l.keys, path) })
 	if c.secret && at.exact && bytes.Contains(value, []byte("_secret_")) {
 		dropped, f.kind = false, Handle // Stripe's client secret belongs to one payment, and is meant for a browser

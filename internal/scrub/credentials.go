@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	credentialName = regexp.MustCompile(`authori[sz]ation$|cookie|token|secret|passw(or)?d|passphrase|credential|` +
+	credentialName = regexp.MustCompile(`authori[sz]ation$|cookie|token|secret|passw(or)?d|passphrase|credential|bypass|` +
 		`(api|access|auth|private|app|client|license|subscription|functions|webhook|security|shared)key|(auth|authentication|jwt|jwtassertion|pwd|session|sessionid)$`)
 	// These only name a delivery or prove that an address is live.
 	harmlessName = regexp.MustCompile(`idempotency|^validationtoken$|^crctoken$|(token|secret|key)(id|type|name|label)$|allowcredentials`)
@@ -171,8 +171,7 @@ func looksRandom(text []byte) bool {
 	return switches >= 4 || humps >= len(text)/5+1 || digits >= 3 && longest >= 16 && digits < len(text) || digits >= 8 && len(text) >= 24
 }
 
-// assignments drops tokens from logs and debug pages: NAME_SECRET=value,
-// "Bearer value", and those inside URLs.
+// assignments drops tokens from logs and debug pages: NAME_SECRET=value and "Bearer value".
 func (s *Scrubber) assignments(at place, text []byte) (edits []edit) {
 	const tokenBytes = "_-+/=.~%:!*@$"
 	take := func(start, shortest int) int {
@@ -197,13 +196,17 @@ func (s *Scrubber) assignments(at place, text []byte) (edits []edit) {
 			if bytes.HasSuffix(text[:i], []byte("Bearer")) || bytes.HasSuffix(text[:i], []byte(": Basic")) {
 				i = take(i+1, minAnywhere+4)
 			}
-		case ':':
-			if rest, ok := bytes.CutPrefix(text[i:], []byte("://")); ok {
-				length := span(rest[:min(len(rest), 256)], "_-+=.~%:!*$")
-				if colon := bytes.IndexByte(rest[:length], ':'); colon >= 0 && length < len(rest) && rest[length] == '@' {
-					edits = append(edits, s.credential(at, rest[colon+1:length], i+3, i+3+length, true)...)
-				}
-			}
+		}
+	}
+	return edits
+}
+
+// urlPasswords drops the user and password of each URL in a text that has both.
+func (s *Scrubber) urlPasswords(at place, text []byte) (edits []edit) {
+	for _, rest, found := bytes.Cut(text, []byte("://")); found; _, rest, found = bytes.Cut(rest, []byte("://")) {
+		start, length := len(text)-len(rest), span(rest[:min(len(rest), 256)], "_-+=.~%:!*$")
+		if colon := bytes.IndexByte(rest[:length], ':'); colon >= 0 && length < len(rest) && rest[length] == '@' {
+			edits = append(edits, s.credential(at, rest[colon+1:length], start, start+length, true)...)
 		}
 	}
 	return edits

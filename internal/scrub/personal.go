@@ -77,6 +77,8 @@ func (s *Scrubber) patterns(at place, text []byte, cards bool) (edits []edit) {
 			if end == i+1 {
 				continue
 			}
+		case c == '*' && i > 0 && strings.IndexByte(" *", text[i-1]) >= 0 && digitRun(text[i+1:], "", 4, 4) > 0: // Bank card *4444
+			kind, start, end = Card, i+1, i+5
 		case c == '/' || c == '\\':
 			kind = HomeDir
 			start, end = homeFolder(text, i)

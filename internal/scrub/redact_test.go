@@ -109,6 +109,26 @@ func TestANameIsJudgedByItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestRegionalProvidersPersonalFields(t *testing.T) {
+	for _, c := range []struct{ provider, kept, gone string }{
+		{"amocrm", "contacts[add][0][name]=", "Ivan"},
+		{"amocrm", "contacts[add][0][custom_fields][0][values][0][value]=", "89161234567"},
+		{"cloudpayments", "TransactionId=1&Token=", "tk_abcdef0123456789"},
+		{"tbank", `{"Token":"0a1b2c3d","RebillId":`, "101709"},
+		{"yookassa", `{"payment_method":{"title":"Bank card *`, "4444"},
+	} {
+		r := record(c.kept + c.gone)
+		r.Provider = c.provider
+		got := string(scrub.New(scrub.Options{Redact: true, Key: []byte("k")}).Record(r).Request.Body)
+		if rest, ok := strings.CutPrefix(got, c.kept); !ok || rest == c.gone || shape(rest) != shape(c.gone) {
+			t.Errorf("%s%s became %s", c.kept, c.gone, got)
+		}
+	}
+	if lead := "leads[add][0][name]=Shirts&leads[add][0][custom_fields][0][values][0][value]=1500000"; redact("k", lead) != lead {
+		t.Errorf("a lead became %s", redact("k", lead))
+	}
+}
+
 func TestChosenFields(t *testing.T) {
 	s := scrub.New(scrub.Options{Paths: []string{"items.*.ref"}})
 	got := string(s.Record(record(`{"items":[{"ref":"AB-1234","n":7},{"ref":{"n":12345}}],"email":"a@b.example"}`)).Request.Body)

@@ -61,7 +61,7 @@ func TestAnOrdinaryWebhookIsLeftExact(t *testing.T) {
 
 func TestCredentialHeaders(t *testing.T) {
 	for _, name := range strings.Fields(`Authorization proxy-authorization Cookie Set-Cookie X-Gitlab-Token X-Telegram-Bot-Api-Secret-Token
-		X-API-Key apikey cf-webhook-auth X-Webhook-Secret X-Auth-Token Cf-Access-Jwt-Assertion Ocp-Apim-Subscription-Key`) {
+		X-API-Key apikey cf-webhook-auth X-Webhook-Secret X-Auth-Token Cf-Access-Jwt-Assertion Ocp-Apim-Subscription-Key X-Vercel-Protection-Bypass`) {
 		if !scrub.IsCredential(name) {
 			t.Errorf("%s is not a credential", name)
 		}
@@ -110,6 +110,14 @@ func TestTokensInBodies(t *testing.T) {
 		if string(clean.Request.Body) != want || !clean.Altered || clean.Request.Headers.Get("Content-Length") != strconv.Itoa(len(want)) {
 			t.Errorf("%.80s became %.80s", body, clean.Request.Body)
 		}
+	}
+}
+
+func TestABodyLosesAHeaderOrAURLsPasswordThatItRepeats(t *testing.T) {
+	const kept = `"authorization":"auth_1","cart":"https://a.example:8443/c?token=1"}`
+	got := scrub.New(scrub.Options{}).Record(record(`{"h":{"Authorization":"Bearer abc"},"url":"https:\/\/u:planted@a.example",` + kept))
+	if want := `{"h":{"Authorization":"REDACTED"},"url":"https:\/\/REDACTED@a.example",` + kept; string(got.Request.Body) != want {
+		t.Errorf("got %s", got.Request.Body)
 	}
 }
 
