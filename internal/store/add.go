@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"iter"
 	"slices"
@@ -101,13 +102,33 @@ func ownUID(id, receivedAt int64) string {
 	return strconv.FormatInt(receivedAt, 16) + "-" + strconv.FormatInt(id, 16)
 }
 
-func (w *Writer) known(uid string) (bool, error) {
+// known returns the id of the capture that has this name, or 0.
+func (w *Writer) known(uid string) (int64, error) {
 	var id, receivedAt int64
 	if _, err := fmt.Sscanf(uid, "%x-%x", &receivedAt, &id); err != nil || ownUID(id, receivedAt) != uid {
 		id = 0
 	}
 	found, err := w.ids(`SELECT id FROM imports WHERE uid = ? UNION ALL SELECT id FROM captures WHERE id = ? AND received_at = ?`, uid, id, receivedAt)
-	return len(found) > 0, err
+	return cmp.Or(found...), err
+}
+
+// knownToImport reports whether a record is here already. One that shares its
+// name with another request of the same import, whose ids begin at firstID, was
+// copied and edited by hand, so it gets a name of its own.
+func (w *Writer) knownToImport(r *capture.Record, head []byte, firstID int64) (bool, error) {
+	id, err := w.known(r.UID)
+	if err != nil || firstID == 0 || id < firstID {
+		return id != 0, err
+	}
+	body := r.Request.Body
+	same, err := w.ids(`SELECT id FROM requests JOIN captures USING (id) WHERE id = ? AND head = ? AND body = ? AND (NOT more OR size = ?)`,
+		id, head, notNull(body[:min(len(body), partSize)]), len(body))
+	if err != nil || len(same) > 0 {
+		return true, err
+	}
+	r.UID = fmt.Sprintf("%.12x", sha256.Sum256(slices.Concat([]byte(r.UID), head, body)))
+	id, err = w.known(r.UID)
+	return id != 0, err
 }
 
 // Imported says what an import did.
@@ -125,7 +146,8 @@ func (w *Writer) Import(ctx context.Context, records iter.Seq2[*capture.Record, 
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
-			if known, err := w.known(r.UID); err != nil {
+			head := encodeHead(&r.Capture)
+			if known, err := w.knownToImport(r, head, result.FirstID); err != nil {
 				return err
 			} else if known {
 				result.Known++
@@ -140,7 +162,7 @@ func (w *Writer) Import(ctx context.Context, records iter.Seq2[*capture.Record, 
 					r.Attempts[i].Outcome = capture.Interrupted
 				}
 			}
-			if err := w.insert(r, encodeHead(&r.Capture)); err != nil {
+			if err := w.insert(r, head); err != nil {
 				return err
 			}
 			result.Added, result.FirstID, result.LastID = result.Added+1, cmp.Or(result.FirstID, r.ID), r.ID

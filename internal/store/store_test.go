@@ -242,6 +242,22 @@ func TestImportIsAllOrNothingAndAddsOnce(t *testing.T) {
 	}
 }
 
+func TestAnEditedCopyInAnImportIsACaptureOfItsOwn(t *testing.T) {
+	w, _ := openBoth(t, newPath(t))
+	records := func(yield func(*capture.Record, error) bool) {
+		for _, body := range []string{"a", "a", "b", "b"} {
+			r := new(capture.Record)
+			r.UID, r.Request = "one-name", capture.Request{Method: "POST", Target: "/", Body: []byte(body)}
+			yield(r, nil)
+		}
+	}
+	for _, want := range []Imported{{Added: 2, Known: 2, FirstID: 1, LastID: 2}, {Known: 4}} {
+		if got, err := w.Import(t.Context(), records); err != nil || got != want {
+			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
+}
+
 func TestFullDiskLosesNothingAndRecovers(t *testing.T) {
 	w, r := openBoth(t, newPath(t))
 	add := func() error {

@@ -18,6 +18,8 @@ import (
 type Writer struct {
 	db   *sql.DB
 	conn *sql.Conn
+	path string
+	file os.FileInfo // what path named when it was opened
 
 	mu      sync.Mutex
 	queue   []*change
@@ -48,17 +50,17 @@ var errClosed = errors.New("the database is closed")
 
 // OpenWriter creates or migrates the database. The caller must own the data folder.
 func OpenWriter(path string) (*Writer, error) {
-	w := new(Writer)
-	if err := w.open(path); err != nil {
+	w := &Writer{path: path}
+	if err := w.open(); err != nil {
 		_ = w.release()
 		return nil, fmt.Errorf("open %s: %w", path, explain(err))
 	}
 	return w, nil
 }
 
-func (w *Writer) open(path string) error {
+func (w *Writer) open() error {
 	// SQLite gives its other files the mode of this one.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+	if file, err := os.OpenFile(w.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	} else if !errors.Is(err, os.ErrExist) {
 		return err
@@ -66,7 +68,10 @@ func (w *Writer) open(path string) error {
 	// As durable as fsync, without waiting for timestamps. macOS needs fullfsync instead.
 	_, _ = sqlite.Fdatasync(true)
 	var err error
-	w.db, err = openFile(new(sqlite.Driver), path, "rw",
+	if w.file, err = os.Stat(w.path); err != nil {
+		return err
+	}
+	w.db, err = openFile(new(sqlite.Driver), w.path, "rw",
 		"synchronous(FULL)", "fullfsync(1)", "secure_delete(FAST)", "cache_size(-2048)", "journal_size_limit(33554432)")
 	if err != nil {
 		return err
@@ -215,6 +220,10 @@ func (w *Writer) carryOut(batch []*change) error {
 }
 
 func (w *Writer) commit(batch []*change) error {
+	// SQLite would go on writing to a file that no name leads to.
+	if file, err := os.Stat(w.path); err != nil || !os.SameFile(file, w.file) {
+		return errors.New("the database has been removed or replaced; start Hookdrill again")
+	}
 	err := w.transaction(func() error {
 		if w.stale {
 			if err := w.loadTail(); err != nil {
