@@ -11,6 +11,7 @@ const known = /** @type {const} */ ([
   "check-then-insert",
   "ack-first",
   "split-commit",
+  "memory-dedupe",
   "last-write-wins",
   "no-timestamp",
   "block-on-error",

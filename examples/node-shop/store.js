@@ -29,6 +29,9 @@ export async function migrate() {
     create table if not exists shipments (id bigserial primary key, payment_id text not null, amount bigint not null)`);
 }
 
+/** @type {Set<string>} only for the memory-dedupe bug */
+const seen = new Set();
+
 /**
  * Stores an event once. The unique key settles a race between copies.
  * @param {string} eventId
@@ -40,7 +43,11 @@ export async function add(eventId, body) {
     if ((await pool.query("select from events where event_id = $1", [eventId])).rowCount) return undefined;
     await slowCall();
   }
-  const key = bug("no-dedupe") || bug("check-then-insert") ? null : eventId;
+  if (bug("memory-dedupe")) {
+    if (seen.has(eventId)) return undefined;
+    seen.add(eventId);
+  }
+  const key = bug("no-dedupe") || bug("check-then-insert") || bug("memory-dedupe") ? null : eventId;
   const { rows } = await pool.query(
     "insert into events (dedupe_key, event_id, body) values ($1, $2, $3) on conflict do nothing returning id",
     [key, eventId, body],

@@ -21,6 +21,7 @@ const (
 	CheckThenInsert Bug = "check-then-insert" // looks for a duplicate, then inserts, with no unique key
 	AckFirst        Bug = "ack-first"         // answers, then stores
 	SplitCommit     Bug = "split-commit"      // ships and marks the event done in two transactions
+	MemoryDedupe    Bug = "memory-dedupe"     // keeps the ids that it has seen in memory only
 	LastWriteWins   Bug = "last-write-wins"   // lets an older event overwrite an order's status
 	NoTimestamp     Bug = "no-timestamp"      // checks Stripe's signature but not its age
 	BlockOnError    Bug = "block-on-error"    // retries a failing job for ever, ahead of all others
@@ -32,8 +33,8 @@ func Catchers() map[Bug]string {
 	return map[Bug]string{
 		WrongReply: "deliver", SwallowErrors: "storage-down", NoDedupe: "lost-reply", SkipBacklog: "worker-stopped",
 		NoVerify: "forged", NoSweeper: "undispatched", CheckThenInsert: "duplicates", AckFirst: "kill-after-ack",
-		SplitCommit: "kill-sweep", LastWriteWins: "out-of-order", NoTimestamp: "stale", BlockOnError: "poison",
-		ShedLoad: "burst",
+		SplitCommit: "kill-sweep", MemoryDedupe: "kill-sweep", LastWriteWins: "out-of-order", NoTimestamp: "stale",
+		BlockOnError: "poison", ShedLoad: "burst",
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -33,6 +34,7 @@ const maxAttempts = 5
 type store struct {
 	db   *sql.DB
 	bugs bugSet
+	seen sync.Map // only for MemoryDedupe
 }
 
 func openStore(ctx context.Context, dir string, bugs bugSet) (*store, error) {
@@ -42,7 +44,12 @@ func openStore(ctx context.Context, dir string, bugs bugSet) (*store, error) {
 
 // add stores an event once. The unique key settles a race between copies.
 func (s *store) add(ctx context.Context, e event) (row int64, isNew bool, err error) {
-	key := sql.NullString{String: e.provider + " " + e.id, Valid: !s.bugs.has(NoDedupe) && !s.bugs.has(CheckThenInsert)}
+	key := sql.NullString{String: e.provider + " " + e.id, Valid: !s.bugs.has(NoDedupe) && !s.bugs.has(CheckThenInsert) && !s.bugs.has(MemoryDedupe)}
+	if s.bugs.has(MemoryDedupe) {
+		if _, seen := s.seen.LoadOrStore(key.String, true); seen {
+			return 0, false, nil
+		}
+	}
 	if s.bugs.has(CheckThenInsert) {
 		if seen, err := rowNumbers(ctx, s.db, "select id from events where event_id = ?", e.id); err != nil || len(seen) > 0 {
 			return 0, false, err

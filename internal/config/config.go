@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
+	"github.com/hookdrill/hookdrill/internal/probe"
 	"github.com/hookdrill/hookdrill/internal/process"
 	"github.com/hookdrill/hookdrill/internal/tomlfile"
 )
@@ -72,4 +74,19 @@ func (f *File) check() error {
 		return f.Drill.check(f)
 	}
 	return nil
+}
+
+// SecretVariables names every variable that the file takes a credential from.
+func (f *File) SecretVariables() (names []string) {
+	for i := range f.Endpoints {
+		names = append(names, f.Endpoints[i].SecretVariables()...)
+	}
+	if d := f.Drill; d != nil {
+		for _, p := range []*probe.Spec{d.Effects, d.Stored, d.State} {
+			if p != nil {
+				names = append(names, p.PostgresEnv, p.MySQLEnv, p.AuthorizationEnv)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/probe"
 	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // A Check is one finding about a file's set-up. Its text is printable.
@@ -37,7 +38,7 @@ const willBeSkipped = "will be skipped: "
 func Inspect(ctx context.Context, s Setup) []Check {
 	p, err := newPlan(s)
 	if err != nil {
-		return []Check{{"set-up", false, (&plan{}).clean(err.Error())}}
+		return []Check{{"set-up", false, (&plan{mask: scrub.NewMask()}).clean(err.Error())}}
 	}
 	about := p.provider.Identify(&p.templates[0])
 	checks := []Check{{"event", true, strings.Join(append([]string{p.provider.Name() + " " + about.EventType + "."}, p.notes...), " ")}}

@@ -115,7 +115,8 @@ func (t *trial) unacknowledged(e *event) {
 		advice += " An app that checks the sender's address must trust X-Forwarded-For from this machine, " +
 			"and one that re-reads the object must use the API stand-in: see api_url_env."
 	case t.provider.Signs():
-		advice += " The event was sent unsigned, because the endpoint has no secret_env."
+		t.doubt("Add secret_env to the endpoint, naming the variable that holds the app's secret.",
+			"the event had to be sent unsigned, and the app refused it: %s", t.quote(e.last))
 	}
 	if e.last.Note != "" {
 		t.note("%s", e.last.Note)

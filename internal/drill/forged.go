@@ -12,7 +12,7 @@ const outsider = "203.0.113.7"
 
 func forgedDrill() definition {
 	return definition{
-		Info: Info{"forged", "sends a wrong, a missing and an edited signature; for YooKassa, a wrong source and an object that the API denies",
+		Info: Info{"forged", "sends a wrong, a missing, an empty and an edited signature; for YooKassa, a wrong source and an object that the API denies",
 			"not acted on; no effect"},
 		want:  Evidence{Reply: "refused, or ignored", Record: "not taken for genuine", Effect: "no effect"},
 		needs: []need{needProof, needSecret}, script: forged,
@@ -67,6 +67,8 @@ func (t *trial) forgeSignatures() (forgeries []*event) {
 	}{
 		{"an event with a wrong signature", t.provider.Corrupt},
 		{"an event with no signature", t.provider.Strip},
+		{"an event with an empty signature", t.provider.Blank},
+		{"an event whose signature header holds no signature", t.provider.Omit},
 		{"an event edited after signing", t.provider.Tamper},
 	} {
 		e := t.event("%s", kind.name)

@@ -1,14 +1,17 @@
 package drill_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/demo"
 	"github.com/hookdrill/hookdrill/internal/drill"
+	"github.com/hookdrill/hookdrill/internal/sqlitefile"
 )
 
 type honestyCase struct {
@@ -73,9 +76,28 @@ func TestVerdictsRestOnEvidence(t *testing.T) {
 			}
 			return sound(a, h)
 		}, effectsProbe, "forged", drill.Fail, "no signature took effect"},
+		"a comparison that an empty signature passes": {func(a *app, h hook) int {
+			if strings.HasSuffix(h.Header.Get("Stripe-Signature"), ",v1=") {
+				a.ship(h)
+			}
+			return sound(a, h)
+		}, effectsProbe, "forged", drill.Fail, "empty signature took effect"},
+		"a loop over no signatures that finds no mismatch": {func(a *app, h hook) int {
+			if header := h.Header.Get("Stripe-Signature"); strings.HasPrefix(header, "t=") && !strings.Contains(header, ",") {
+				a.ship(h)
+			}
+			return sound(a, h)
+		}, effectsProbe, "forged", drill.Fail, "holds no signature took effect"},
 		"repeats told by their signature": {func(a *app, h hook) int {
 			if a.add(h.Header.Get("Stripe-Signature"), 1) == 1 {
 				a.ship(h)
+			}
+			return 200
+		}, effectsProbe, "lost-reply", drill.Fail, "twice"},
+		"only the newest event is remembered": {func(a *app, h hook) int {
+			if newest := a.add("/effects/"+h.object, 0) > 0 && a.add("/place/"+h.event, 0) == a.add("/all", 0); !newest {
+				a.ship(h)
+				a.add("/place/"+h.event, a.add("/all", 0))
 			}
 			return 200
 		}, effectsProbe, "lost-reply", drill.Fail, "twice"},
@@ -137,6 +159,40 @@ func TestVerdictsRestOnEvidence(t *testing.T) {
 			return sound(a, h)
 		}, both, "deliver", drill.Pass, "stored; one effect"},
 	})
+}
+
+func TestRefusingAnUnsignedEventIsNoFailure(t *testing.T) {
+	t.Parallel()
+	setup := newApp(t, sound).setup("stripe", effectsProbe, "deliver")
+	setup.File.Endpoints[0].SecretEnv = ""
+	expect(t, run(t, setup), "deliver", drill.Inconclusive, "secret_env")
+}
+
+func TestAGapOfMicrosecondsBetweenLookingAndInsertingIsFound(t *testing.T) {
+	t.Parallel()
+	var db *sql.DB
+	a := newApp(t, func(a *app, h hook) int {
+		var seen bool
+		if db.QueryRow(`select count(*) from events where id = ?`, h.event).Scan(&seen) != nil {
+			return 500
+		}
+		if !seen {
+			if _, err := db.Exec(`insert into events values (?)`, h.event); err != nil {
+				return 500
+			}
+			a.ship(h)
+		}
+		return 200
+	})
+	db, err := sqlitefile.Open(filepath.Join(a.dir, "app.db"), "_pragma=busy_timeout(60000)&_pragma=synchronous(off)")
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(`pragma journal_mode = wal; create table events (id text)`)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, run(t, a.setup("stripe", effectsProbe+"[drill.storage]\nsqlite = 'app.db'", "duplicates")), "duplicates", drill.Fail, "shipped more than once")
 }
 
 func TestARefusalMustBeOneThatTheProviderRetries(t *testing.T) {

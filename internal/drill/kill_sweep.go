@@ -69,6 +69,7 @@ func killSweep(t *trial) {
 	for i := 0; i < spareKills && s.midway == 0; i++ {
 		s.killWhen(roles[0], "as it was sent", func(*event) {})
 	}
+	s.killBeforeReplyArrives(roles)
 	if s.midway == 0 {
 		t.doubt("Probe the database itself, which can be read while the app is down.",
 			"the fault did not fire: none of %d kills is known to have come before the work was done", s.kills)
@@ -102,6 +103,28 @@ func (s *sweep) killWhen(role, when string, reach func(*event)) landing {
 	s.control() // the next point is then timed on an app that has fully started
 	s.limitEffects(doubled, 1, e)
 	return landed
+}
+
+// killBeforeReplyArrives tries the last point: all the work is done, and the
+// reply dies with the app. No timed kill can be sure to land there.
+func (s *sweep) killBeforeReplyArrives(roles []string) {
+	forgot := harm{
+		"An event that comes again after a restart ships its order twice.",
+		"Keep the ids of handled events in the database, under a unique key. A restart empties the process's memory.",
+	}
+
+	e := s.event("the event whose reply was lost in a crash")
+	s.loseReply(e)
+	s.expectOne(lostUndisturbed(), forgot, e)
+	s.control()
+	for _, role := range roles {
+		s.kill(role)
+	}
+	s.kills++
+	s.restart()
+	s.deliver(refusedRepeat(), e)
+	s.control()
+	s.limitEffects(forgot, 1, e)
 }
 
 // measure returns the usual times from sending an event to its reply and to its effect.

@@ -14,24 +14,33 @@ func lostReply(t *trial) {
 		"A lost reply ships this order twice.",
 		"Put a unique key on the event's id, insert it before doing any work, and acknowledge a repeat without acting on it.",
 	}
-	refused := harm{
-		"After a lost reply the provider keeps sending an event that is already done, and may switch the endpoint off.",
-		"Answer a repeat exactly as you answered the first delivery, not with an error or a conflict.",
-	}
 
 	e := t.event("the event")
+	t.loseReply(e)
+	t.expectOne(lostUndisturbed(), doubled, e)
+
+	t.control() // a retry seldom follows its own event directly
+	t.deliver(refusedRepeat(), e)
+	t.control()
+	t.expectOne(lostUndisturbed(), doubled, e)
+	t.pass("the repeat was acknowledged with %s; still one effect", e.last.short())
+}
+
+// loseReply has the app acknowledge an event that its provider then still owes.
+func (t *trial) loseReply(e *event) {
 	req := t.next(e)
 	if !t.transmit(e, sending{Call: forward.Call{Request: &req}, dropReply: true}).Acknowledged {
 		t.accept(e)
 		e.acknowledged = false
 	}
 	t.step(StepFault, "dropped the reply")
-	t.expectOne(lostUndisturbed(), doubled, e)
+}
 
-	t.deliver(refused, e)
-	t.control()
-	t.expectOne(lostUndisturbed(), doubled, e)
-	t.pass("the repeat was acknowledged with %s; still one effect", e.last.short())
+func refusedRepeat() harm {
+	return harm{
+		"After a lost reply the provider keeps sending an event that is already done, and may switch the endpoint off.",
+		"Answer a repeat exactly as you answered the first delivery, not with an error or a conflict.",
+	}
 }
 
 func lostUndisturbed() harm {

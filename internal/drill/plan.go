@@ -15,6 +15,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/process"
 	"github.com/hookdrill/hookdrill/internal/provider"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // A Setup is everything that a run needs.
@@ -55,6 +56,7 @@ type plan struct {
 	recorded  []capture.Request // the usable part of the capture file
 	templates []capture.Request // what events are made from; the baseline leaves only one
 	notes     []string
+	mask      *scrub.Mask // reports are shared, and quote whatever the app prints
 }
 
 func newPlan(s Setup) (*plan, error) {
@@ -84,6 +86,7 @@ func newPlan(s Setup) (*plan, error) {
 	if err := p.findSecret(); err != nil {
 		return nil, err
 	}
+	p.mask = scrub.NewMask(append(scrub.SecretsIn(append(os.Environ(), p.Env...), s.File.SecretVariables()), p.Secret)...)
 	_, err = p.signed(p.templates[0], time.Now())
 	return p, err
 }
@@ -147,19 +150,7 @@ func (p *plan) named(role string) []string {
 	return names
 }
 
-// conceal hides the secret in text from the app.
-func (p *plan) conceal(text string) string {
-	const shortestSecret = 6 // replacing a shorter one would garble ordinary words
-	_, key, _ := strings.Cut(p.Secret, ":")
-	for _, secret := range []string{p.Secret, key} {
-		if len(secret) >= shortestSecret {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
-	}
-	return text
-}
-
 // clean makes text from the app or from a capture fit for one line of a report.
 func (p *plan) clean(text string) string {
-	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(p.conceal(text), 1000)))
+	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(p.mask.Text(text), 1000)))
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/drill"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // The test app's refusals quote the secret, with markup and a terminal escape.
@@ -19,7 +21,7 @@ func TestReports(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{"table": table(report), "JSON": lines.String(), "JUnit": junit.String(), "HTML": page.String()} {
-		if strings.Contains(text, secret) || strings.Contains(text, "\x1b") || !strings.Contains(text, "[secret]") || !strings.Contains(text, "--seed") {
+		if strings.Contains(text, secret) || strings.Contains(text, "\x1b") || !strings.Contains(text, scrub.Placeholder) || !strings.Contains(text, "--seed") {
 			t.Errorf("the %s is unsafe or incomplete:\n%s", name, text)
 		}
 	}
@@ -49,6 +51,19 @@ func TestReports(t *testing.T) {
 	err := xml.Unmarshal([]byte(junit.String()), &suites)
 	if c := suites.Cases; err != nil || len(c) != 3 || c[0].Failure == nil || c[1].Error == nil || c[2].Skipped == nil {
 		t.Errorf("JUnit: %v\n%s", err, &junit)
+	}
+}
+
+func TestAReportHoldsNoCredentialThatTheAppLogs(t *testing.T) {
+	t.Parallel()
+	setup := shopSetup(t, "kill-after-ack")
+	setup.File.Endpoints = append(setup.File.Endpoints, config.Endpoint{Name: "ci", Path: "/ci", SecretEnv: "OTHER"})
+	setup.File.Drill.Endpoint, setup.File.Drill.Rounds = setup.File.Endpoints[0].Name, 1
+	setup.Env = append(setup.Env, "OTHER=PLANTED-a", "MAIL_PASSWORD=PLANTED-2", "DB=postgres://shop:PLANTED-c@db/shop")
+	handler := &setup.File.Processes[0]
+	handler.Run = `echo "settings $OTHER $MAIL_PASSWORD $DB sk_live_"PLANTED45678901234567890; ` + handler.Run
+	if text := table(run(t, setup)); strings.Contains(text, "PLANTED") || !strings.Contains(text, "settings "+scrub.Placeholder) {
+		t.Errorf("the report is unsafe or lacks the log:\n%s", text)
 	}
 }
 

@@ -112,10 +112,21 @@ func (t *trial) quote(d delivery) string { return capture.Shorten(t.clean(d.Stri
 
 // together connects once for each event listed, and then releases all the requests at the same instant.
 func (t *trial) together(events []*event) []delivery {
+	deliveries := t.release(events, t.nextOfEach(events))
+	t.stopIfCancelled()
+	return deliveries
+}
+
+func (t *trial) nextOfEach(events []*event) []capture.Request {
 	requests := make([]capture.Request, len(events))
 	for i, e := range events {
 		requests[i] = t.next(e)
 	}
+	return requests
+}
+
+// release gives no verdict, so any goroutine may call it.
+func (t *trial) release(events []*event, requests []capture.Request) []delivery {
 	deliveries := make([]delivery, len(events))
 	ready, release := make(chan struct{}, len(events)), make(chan struct{})
 	var flying sync.WaitGroup
@@ -136,7 +147,6 @@ func (t *trial) together(events []*event) []delivery {
 	}
 	close(release)
 	flying.Wait()
-	t.stopIfCancelled()
 	return deliveries
 }
 

@@ -11,6 +11,29 @@ import (
 // Corrupt makes every signature of a request wrong, keeping its form. It
 // reports false if the request has none.
 func (p *Provider) Corrupt(req capture.Request) (capture.Request, bool) {
+	return p.rewriteSignatures(req, func(prefix, signature string) string {
+		middle, other := len(signature)/2, "0"
+		if signature[middle] == '0' {
+			other = "1"
+		}
+		return prefix + signature[:middle] + other + signature[middle+1:]
+	})
+}
+
+// Blank is Corrupt that leaves each signature empty, as in "t=1,v1=".
+func (p *Provider) Blank(req capture.Request) (capture.Request, bool) {
+	return p.rewriteSignatures(req, func(prefix, _ string) string { return prefix })
+}
+
+// Omit is Corrupt that leaves only what stood beside each signature, as in
+// "t=1". It reports false where that is the same as Blank.
+func (p *Provider) Omit(req capture.Request) (capture.Request, bool) {
+	blank, _ := p.Blank(req)
+	omitted, ok := p.rewriteSignatures(req, func(_, _ string) string { return "" })
+	return omitted, ok && differs(&blank, &omitted)
+}
+
+func (p *Provider) rewriteSignatures(req capture.Request, rewrite func(prefix, signature string) string) (capture.Request, bool) {
 	if !p.Signs() {
 		return req, false
 	}
@@ -23,24 +46,21 @@ func (p *Provider) Corrupt(req capture.Request) (capture.Request, bool) {
 	for _, s := range p.schemes {
 		if here := (spot{s.In, s.sigPrefix}); !done[here] {
 			done[here] = true
-			_ = m.editEach(s.Each, s.corrupt) // what cannot be edited is left, and reported as unchanged
+			// What cannot be edited is left, and reported as unchanged.
+			_ = m.editEach(s.Each, func(m *message) error { return s.rewrite(m, rewrite) })
 		}
 	}
 	return m.req, differs(&req, &m.req)
 }
 
-func (s *scheme) corrupt(m *message) error {
+func (s *scheme) rewrite(m *message, rewrite func(prefix, signature string) string) error {
 	spoil := func(value string) string {
 		var st stamp
 		s.readValue(value, &st)
 		for _, signature := range slices.Compact(st.signatures) {
-			middle, other := len(signature)/2, "0"
-			if signature[middle] == '0' {
-				other = "1"
-			}
-			value = strings.ReplaceAll(value, s.sigPrefix+signature, s.sigPrefix+signature[:middle]+other+signature[middle+1:])
+			value = strings.ReplaceAll(value, s.sigPrefix+signature, rewrite(s.sigPrefix, signature))
 		}
-		return value
+		return strings.Trim(value, s.Separators)
 	}
 	if s.In.kind == inHeader {
 		m.req.Headers = mapped(m.req.Headers, func(h capture.Header) capture.Header {

@@ -49,6 +49,25 @@ func (p *Provider) Identify(req *capture.Request) capture.Event {
 	return p.identify(newMessage(req, "", nil))
 }
 
+// Batched reports whether a request holds more events than the one that Identify names.
+func (p *Provider) Batched(req *capture.Request) bool {
+	if p == nil {
+		return false
+	}
+	m := newMessage(req, "", nil)
+	for _, id := range p.def.Event.ID {
+		for _, r := range id.places() {
+			keys := strings.Split(r.name, ".")
+			for i, key := range keys {
+				if r.kind == inJSON && key == "0" && m.json(strings.Join(append(keys[:i:i], "1"), ".")).Exists() {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
 // Account returns the account that a request belongs to, and its mode: "test"
 // or "live". Each is empty unless the request says.
 func (p *Provider) Account(req *capture.Request) (account, mode string) {

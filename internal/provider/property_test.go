@@ -84,6 +84,13 @@ func (r rig) check(t *testing.T, unsigned capture.Request, rng *rand.Rand) {
 	if r.want(t, "corrupted", corrupted, capture.Invalid); !ok {
 		t.Error("Corrupt found no signature")
 	}
+	blank, ok := p.Blank(signed)
+	if r.want(t, "blank", blank, capture.Invalid); !ok {
+		t.Error("Blank found no signature")
+	}
+	if omitted, ok := p.Omit(signed); ok {
+		r.want(t, "omitted", omitted, capture.Invalid)
+	}
 	stripped, ok := p.Strip(signed)
 	if r.want(t, "stripped", stripped, capture.Invalid); !ok {
 		t.Error("Strip found no signature")
