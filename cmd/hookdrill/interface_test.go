@@ -98,6 +98,22 @@ func TestHostileCaptureStaysTextAndSmall(t *testing.T) {
 	}
 }
 
+func TestListenPrintsNoCredential(t *testing.T) {
+	c := newCLI(t)
+	file := "[[endpoint]]\nsecret_env = 'SECRET'\n[[process]]\nname = 'app'\nrun = 'echo checking with $SECRET; sleep 600'\n"
+	if err := os.WriteFile(filepath.Join(c.Dir, "hookdrill.toml"), []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := c.Listen("-f", "hookdrill.toml")
+	apptest.Send(t, l.URL, apptest.Post("/hook?token=planted", "{}"))
+	apptest.Eventually(t, "both lines are printed", func() bool {
+		return strings.Contains(l.Output(), "/hook?token=") && strings.Contains(l.Output(), "checking with")
+	})
+	logs, _ := c.Run(0, "process", "logs", "app")
+	apptest.MustContain(t, l.Output(), "/hook?token=REDACTED", "checking with REDACTED")
+	apptest.MustContain(t, logs, "checking with REDACTED")
+}
+
 func TestFileRunsItsProcessesAndQueueIsControlledFromOutside(t *testing.T) {
 	c, app := newCLI(t), apptest.Start(t, func(apptest.Request) string { return apptest.Reply(400, "") })
 	file := "[[endpoint]]\nname = 'payments'\nsecret_env = 'SECRET'\nmode = 'queue'\nforward = '" + app.URL() + "'\n[[process]]\nname = 'worker'\nrun = 'echo started in $PWD; sleep 600'\n"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/engine"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 	"github.com/hookdrill/hookdrill/internal/tunnel/kinds"
 )
 
@@ -139,7 +140,14 @@ func (a *app) listen(ctx context.Context, o *listenOptions) error {
 	} else if a.json {
 		watch.Captures = 20_000
 	}
-	return a.session.Watch(ctx, watch, a.printChange)
+	// What it prints often ends up in a log, and many providers put a token in the URL.
+	mask := scrub.NewMask()
+	return a.session.Watch(ctx, watch, func(c engine.Change) {
+		for i := 0; i < len(c.Captures) && !a.json; i++ {
+			c.Captures[i].Target = mask.URL(c.Captures[i].Target)
+		}
+		a.printChange(c)
+	})
 }
 
 func (a *app) printChange(c engine.Change) {

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/process"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // FileInfo is what a user should see before letting a hookdrill.toml run anything.
@@ -66,7 +68,8 @@ func (e *Engine) loadFile(s *setup, path string, agreed func(digest string) bool
 	}
 	s.file, s.agreed = f, agreed(describeFile(f).Digest)
 	if s.agreed && len(f.Processes) > 0 {
-		s.supervisor, err = process.NewSupervisor(f.Processes, process.Options{Dir: f.Dir, OnChange: e.watchers.changed, OnLine: e.watchers.line})
+		mask := scrub.NewMask(scrub.SecretsIn(os.Environ(), f.SecretVariables())...)
+		s.supervisor, err = process.NewSupervisor(f.Processes, process.Options{Dir: f.Dir, OnChange: e.watchers.changed, OnLine: e.watchers.line, Mask: mask.Text})
 	}
 	return err
 }

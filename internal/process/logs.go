@@ -84,8 +84,12 @@ func (s *Supervisor) OnLog(name string, pattern *regexp.Regexp, matched func()) 
 }
 
 func (s *Supervisor) record(p *managed, text string, event bool) {
+	line := Line{Process: p.spec.Name, Text: text, Event: event}
+	if s.options.Mask != nil {
+		line.Text = s.options.Mask(text)
+	}
 	s.logMu.Lock()
-	line := Line{At: time.Now(), Process: p.spec.Name, Text: text, Event: event}
+	line.At = time.Now()
 	p.log.add(line)
 	for w := range s.watches {
 		if !event && (w.process == "" || w.process == line.Process) && w.pattern.MatchString(text) {

@@ -43,6 +43,7 @@ type Options struct {
 	Env      []string // NAME=value, added to Hookdrill's own environment
 	OnChange func()
 	OnLine   func(Line)
+	Mask     func(string) string // applied to each line before it is kept or passed on
 }
 
 // A Supervisor runs a fixed set of processes. It is safe for concurrent use.
