@@ -16,6 +16,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/fault"
 	"github.com/hookdrill/hookdrill/internal/forward"
+	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/store"
 )
 
@@ -39,13 +40,15 @@ const (
 // dispatch delivers an endpoint's waiting captures until ctx ends.
 func (e *Engine) dispatch(ctx context.Context, ep *endpoint) {
 	budget := semaphore.NewWeighted(inFlightBudget)
-	e.workOff(ctx, ep, ep.queued, []capture.State{capture.Ready, capture.Retrying}, func(id int64) (bool, error) {
+	defer ep.held.clear()
+	e.workOff(ctx, ep, ep.queued, []capture.State{capture.Ready, capture.Retrying}, ep.held.clear, func(id int64) (bool, error) {
 		if e.paused.Load() {
 			waitFor(ctx, ep.queued, idlePoll)
 			return false, nil
 		}
 		link, reachable := e.reconnect(ctx, ep)
 		if !reachable {
+			ep.held.renew()
 			waitFor(ctx, ep.queued, reconnectEvery)
 			return false, nil
 		}
@@ -55,8 +58,8 @@ func (e *Engine) dispatch(ctx context.Context, ep *endpoint) {
 }
 
 // workOff calls handle for each due capture, oldest first, and starts again
-// from the oldest whenever handle returns false.
-func (e *Engine) workOff(ctx context.Context, ep *endpoint, wake bell, states []capture.State, handle func(id int64) (bool, error)) {
+// from the oldest whenever handle returns false. It calls idle when none is due.
+func (e *Engine) workOff(ctx context.Context, ep *endpoint, wake bell, states []capture.State, idle func(), handle func(id int64) (bool, error)) {
 	for ctx.Err() == nil {
 		ids, next, err := e.archive.reader.Due(ep.Name, time.Now(), 64, states...)
 		for i, goOn := 0, true; i < len(ids) && goOn && err == nil && ctx.Err() == nil; i++ {
@@ -67,10 +70,9 @@ func (e *Engine) workOff(ctx context.Context, ep *endpoint, wake bell, states []
 		case err != nil:
 			e.trouble(err)
 			sleep(ctx, time.Second)
-		case len(ids) == 0 && next.IsZero():
-			waitFor(ctx, wake, idlePoll)
 		case len(ids) == 0:
-			waitFor(ctx, wake, min(time.Until(next), idlePoll))
+			idle()
+			waitFor(ctx, wake, min(time.Until(cmp.Or(next, time.Now().Add(idlePoll))), idlePoll))
 		}
 	}
 }
@@ -144,16 +146,26 @@ func (e *Engine) claim(ctx context.Context, ep *endpoint, id int64, budget *sema
 	if err != nil {
 		return nil, err
 	}
+	if p := ep.provider; p != nil && s.Provider != p.Name() && s.Verdict == capture.Valid && p.Examine(e.input(ep, c)).Verdict != capture.Valid {
+		defer e.watchers.changed()
+		return nil, e.writer.Move(id, store.Move{State: capture.Dead, Error: "not forwarded: it came from " + s.Provider + ", and its endpoint now takes " + p.Name()})
+	}
 	t := e.endpointTrip(ep, c, e.providerOf(&s), capture.KindQueue)
 	t.patient = true
 	t.resign = t.signing != nil && t.provider.SignsTime() && (s.AttemptCount > 0 || time.Since(s.ReceivedAt) > freshFor)
 	t.prepare(e.faults.Decide(c, func() int { return s.Failures + 1 }, func(k fault.Kind) bool { return !k.AtSender() && t.allows(k) }))
-	claim, err := e.writer.Claim(&s, ep.Once, t.attemptPointers()...)
+	claim, err := e.writer.Claim(&s, ep.once(t.provider, &c.Request), t.attemptPointers()...)
 	e.watchers.changed()
 	if err != nil || claim != store.Claimed {
 		return nil, err
 	}
 	return t, nil
+}
+
+// once reports whether a request is kept back if its event has been delivered.
+// A batch never is: it is named for its first event, and the others may be new.
+func (ep *endpoint) once(p *provider.Provider, req *capture.Request) bool {
+	return ep.Once && !p.Batched(req)
 }
 
 // nextMove tells a passing failure from a refusal that another try would only repeat.

@@ -18,7 +18,7 @@ const maxChecks = 20
 // verifyPending ends the checks that need the provider's API or certificate,
 // and those of captures that were queued before the endpoint had its secret.
 func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
-	e.workOff(ctx, ep, ep.pending, []capture.State{capture.Verifying}, func(id int64) (bool, error) {
+	e.workOff(ctx, ep, ep.pending, []capture.State{capture.Verifying}, func() {}, func(id int64) (bool, error) {
 		c, err := e.archive.reader.Capture(id)
 		if err != nil {
 			return false, err
@@ -96,7 +96,8 @@ func (e *Engine) postponeCheck(c *capture.Capture, cause error) error {
 }
 
 // release stores a final verdict, and queues the capture if that lets it pass.
-// One that was queued and is now refused becomes a dead letter, since the secret may be the wrong one.
+// One that is refused was acknowledged all the same and will not come again, so
+// it becomes a dead letter: the secret may be the wrong one.
 func (e *Engine) release(ep *endpoint, c *capture.Capture, wasQueued bool) error {
 	c.State, c.Refused, c.LastError = capture.Received, ep.refuses(c.Verdict), ""
 	if c.Refused {
@@ -106,6 +107,8 @@ func (e *Engine) release(ep *endpoint, c *capture.Capture, wasQueued bool) error
 	}
 	if c.Refused && wasQueued {
 		c.State, c.LastError = capture.Dead, "not forwarded: it does not prove the secret that its endpoint has now"
+	} else if c.Refused && ep.client != nil {
+		c.State, c.LastError = capture.Dead, "not forwarded: "+c.Reason
 	}
 	err := e.writer.Revise(store.Revision{Summary: &c.Summary, Move: &store.Move{State: c.State, Error: c.LastError}})
 	ep.queued.ring()

@@ -132,7 +132,7 @@ func (e *Engine) decide(r *receipt, refusal *ingress.Refusal, routes *routes) {
 func (e *Engine) route(r *receipt) {
 	ep := r.endpoint
 	needsApp := r.answer.AppOnly || r.answer.Handshake // a later delivery would be no use
-	queued := ep.Mode == config.Queue || e.paused.Load() || ep.Once && e.earlier(&r.Summary).Owed
+	queued := ep.Mode == config.Queue || e.paused.Load() || ep.once(r.provider, &r.Request) && e.earlier(&r.Summary).Owed
 	relayed := ep.client != nil && r.Verdict != capture.Pending && (needsApp || !queued)
 	if relayed {
 		r.trip = e.endpointTrip(ep, &r.Capture, r.provider, capture.KindRelay)
@@ -189,6 +189,7 @@ func (e *Engine) noteArrival(r *receipt) {
 func (e *Engine) relay(r *receipt) capture.Reply {
 	e.watchers.changed()
 	t := r.trip
+	e.letHeldGoFirst(r.endpoint)
 	e.travel(e.ctx, t)
 	e.noteReach(r.endpoint, t)
 	first := &t.attempts[0]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -146,6 +147,36 @@ func TestOnceDeliversEachEventOnceEvenWhenCopiesRace(t *testing.T) {
 	if delivered := r.find("state:delivered"); len(app.Requests()) != 2 || len(delivered) != 1 {
 		t.Errorf("the app got %d requests, want the failed one and one more; %d are delivered", len(app.Requests()), len(delivered))
 	}
+}
+
+func TestOnceNeverKeepsBackABatch(t *testing.T) {
+	for _, mode := range []string{config.Relay, config.Queue} {
+		app := apptest.Start(t, nil)
+		r := startRig(t, config.Endpoint{Provider: "hubspot", Forward: app.URL(), Once: true, Mode: mode})
+		for id, body := range []string{`[{"eventId":1}]`, `[{"eventId":1},{"eventId":2}]`} {
+			r.expect(200, apptest.Post("/", body))
+			r.awaitState(int64(id+1), capture.Delivered)
+		}
+		r.expect(200, apptest.Post("/", `[{"eventId":1}]`))
+		if r.awaitState(3, capture.Received); len(app.Requests()) != 2 {
+			t.Errorf("%s: the app got %d requests", mode, len(app.Requests()))
+		}
+	}
+}
+
+func TestNothingIsAcknowledgedIntoARemovedDatabase(t *testing.T) {
+	r := startRig(t, config.Endpoint{})
+	r.expect(200, signedEvent("evt_1"))
+	moved := r.dir.Database() + ".moved"
+	if err := os.Rename(r.dir.Database(), moved); err != nil {
+		t.Skipf("this system keeps an open file in place: %v", err)
+	}
+	r.expect(503, signedEvent("evt_2"))
+	mustContain(t, r.notices(), "removed or replaced")
+	if err := os.Rename(moved, r.dir.Database()); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(200, signedEvent("evt_2"))
 }
 
 func TestFailedCommitGives503AndNothingIsForwarded(t *testing.T) {

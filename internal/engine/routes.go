@@ -29,6 +29,7 @@ type endpoint struct {
 
 	queued   bell
 	pending  bell
+	held     backlog
 	overtake overtaking
 	health   health
 }

@@ -44,6 +44,24 @@ func TestWhatWasHeldMustProveASecretAddedLater(t *testing.T) {
 	}
 }
 
+func TestWhatWasHeldDoesNotPassAnEndpointOfAnotherProvider(t *testing.T) {
+	app := apptest.Start(t, nil)
+	app.Stop()
+	ep := config.Endpoint{Name: "hooks", Provider: "stripe", SecretEnv: signingVariable, Forward: app.URL()}
+	r := startRig(t, ep)
+	r.expect(200, signedEvent("evt_1"))
+	ep.Provider = "github"
+	must(r.SaveEndpoint(t.Context(), ep))(t)
+	app.Restart()
+	if mustContain(t, r.awaitState(1, capture.Dead).LastError, "now takes github"); len(app.Requests()) != 0 {
+		t.Errorf("the app got %+v", app.Requests())
+	}
+	ep.Provider = "stripe"
+	must(r.SaveEndpoint(t.Context(), ep))(t)
+	must(r.Retry(t.Context(), engine.Selection{All: true}))(t)
+	r.awaitState(1, capture.Delivered)
+}
+
 func TestAFlagDoesNotOpenAnEndpointWithASavedSecret(t *testing.T) {
 	app := apptest.Start(t, nil)
 	r := openRig(t, datadir.Dir(t.TempDir()))

@@ -141,7 +141,12 @@ func TestYooKassaIsJudgedByTheTunnelsHop(t *testing.T) {
 
 func TestPendingCaptureWaitsForTheAPI(t *testing.T) {
 	const forged = "22d6d597-000f-5000-9000-000000000bad"
-	api := apptest.Start(t, answering(http.StatusInternalServerError))
+	api := apptest.Start(t, func(r apptest.Request) string {
+		if strings.HasSuffix(r.Target, forged) {
+			return apptest.Reply(http.StatusInternalServerError, "")
+		}
+		return apptest.Reply(http.StatusNotFound, "<h1>Not Found</h1>", "Content-Type: text/html") // a proxy's page
+	})
 	app := apptest.Start(t, nil)
 	t.Setenv("RIG_SHOP", "123456:test_key")
 	r := startRig(t, config.Endpoint{Provider: "yookassa", SecretEnv: "RIG_SHOP", APIURL: api.URL() + "/v3", Forward: app.URL()})
@@ -165,7 +170,7 @@ func TestPendingCaptureWaitsForTheAPI(t *testing.T) {
 	if c := r.awaitState(2, capture.Delivered); c.Verdict != capture.Valid || c.Secret != "RIG_SHOP" {
 		t.Errorf("confirmed as %+v", c.Check)
 	}
-	if c := r.awaitState(1, capture.Received); c.Verdict != capture.Invalid || !c.Refused || len(app.Requests()) != 1 {
+	if c := r.awaitState(1, capture.Dead); c.Verdict != capture.Invalid || !c.Refused || len(app.Requests()) != 1 {
 		t.Errorf("denied as %+v, with %d deliveries", c.Check, len(app.Requests()))
 	}
 }

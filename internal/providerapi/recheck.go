@@ -42,7 +42,8 @@ func Recheck(ctx context.Context, baseURL, credentials string, req *capture.Requ
 	if err != nil {
 		return capture.Check{}, err
 	}
-	if got.status == http.StatusNotFound {
+	// A page is a proxy's or a gateway's, and says nothing of the object.
+	if got.status == http.StatusNotFound && !strings.Contains(got.header.Get("Content-Type"), "html") {
 		return verdict(capture.Invalid, "YooKassa's API knows no such %s in this shop: the notification is forged, or the credentials are another shop's", kind), nil
 	}
 	var actual yooObject
