@@ -105,7 +105,7 @@ func BenchmarkStored(b *testing.B) {
 		target
 	}{
 		{"list -n 100", instant}, {"list -n 100 provider:github", instant}, {"list -n 100 type:invoice.*", instant}, {"list -n 100 verdict:invalid", instant},
-		{"list -n 100 provider:paypal", instant}, {"list event:EVENT", instant},
+		{"list -n 100 provider:paypal", instant}, {"list event:EVENT", instant}, {"list verdict:valid event:EVENT", instant},
 		{line: "list -n 100 state:dead"}, {line: "list -n 100 status:5xx"}, {line: "list -n 100 is:pinned"}, {line: "list -n 100 tag:bug"}, {line: "list -n 100 since:1d"},
 		{line: "list -n 100 path:/none"}, {line: "list body.data.object.id=none"}, {line: "list -n 100 --group object"}, {line: "list --json"},
 		{line: "show 500"}, {line: "verify 500 --secret-env SECRET"}, {line: "diff 500 501"}, {line: "report 500"}, {line: "status"}, {line: "queue"},

@@ -42,12 +42,15 @@ func (r *Reader) plan(q *query.Query, page Page) (*plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s != nil {
-			p.sieves = append(p.sieves, s)
+		if s == nil {
+			continue
 		}
 		if t.Field == fieldEvent || t.Field == fieldObject || t.Field == "id" {
-			p.span = 1 << 40 // so few match that one look at everything is quickest
+			// So few match that one look at everything is quickest, and another sieve would only cost.
+			p.sieves, p.span = []sieve{s}, 1<<40
+			return p, nil
 		}
+		p.sieves = append(p.sieves, s)
 	}
 	if since, until := q.Period(); !since.IsZero() || !until.IsZero() {
 		hashes, err := r.named(fieldDay, func(d string) bool { return (since.IsZero() || d >= day(since)) && (until.IsZero() || d <= day(until)) })

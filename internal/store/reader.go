@@ -24,7 +24,8 @@ func OpenReader(path string) (*Reader, error) {
 		return nil, ErrNotReady
 	}
 	r := new(Reader)
-	db, err := openFile(r.texts.driver(), path, "ro", "cache_size(-1024)")
+	// A scan reads each page once, and is quickest when its buffers stay in the processor's cache.
+	db, err := openFile(r.texts.driver(), path, "ro", "cache_size(-256)")
 	if err != nil {
 		return nil, err
 	}
