@@ -8,19 +8,19 @@ import (
 // heldFirst bounds a relay's wait for held captures. It fits inside the shortest of the providers' timeouts.
 const heldFirst = time.Second
 
-// A backlog is what waits for an app that is or was down. Only the endpoint's dispatcher changes it.
-type backlog struct {
+// A holding is what waits for an app that is or was down. Only the endpoint's dispatcher changes it.
+type holding struct {
 	over atomic.Pointer[chan struct{}] // nil when there is none
 }
 
 // renew says that the app is still down, so there is nothing to wait for yet.
-func (b *backlog) renew() { b.replace(new(make(chan struct{}))) }
+func (h *holding) renew() { h.replace(new(make(chan struct{}))) }
 
 // clear says that the last of it has gone out.
-func (b *backlog) clear() { b.replace(nil) }
+func (h *holding) clear() { h.replace(nil) }
 
-func (b *backlog) replace(over *chan struct{}) {
-	if old := b.over.Swap(over); old != nil {
+func (h *holding) replace(over *chan struct{}) {
+	if old := h.over.Swap(over); old != nil {
 		close(*old)
 	}
 }

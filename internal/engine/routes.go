@@ -29,7 +29,7 @@ type endpoint struct {
 
 	queued   bell
 	pending  bell
-	held     backlog
+	held     holding
 	overtake overtaking
 	health   health
 }
