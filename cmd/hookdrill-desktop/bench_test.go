@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -87,6 +86,10 @@ func (u *user) memory(field string) float64 {
 	return kib / 1024
 }
 
+// What only one early capture of a filled store has.
+const rareType, rareWord = "customer.deleted", "needle"
+
+// fill stores n small captures, four for each object and one in 20 invalid. Capture 7 is the event evt_7.
 func fill(b *testing.B, dir datadir.Dir, n int) {
 	must(b, os.Mkdir(string(dir), 0o700))
 	writer, err := store.OpenWriter(dir.Database())
@@ -96,8 +99,14 @@ func fill(b *testing.B, dir datadir.Dir, n int) {
 		for i := range n {
 			r := new(capture.Record)
 			r.UID, r.ReceivedAt, r.Verdict = fmt.Sprintf("%016x", i), start.Add(time.Duration(i)*time.Second), capture.Valid
-			r.Event = capture.Event{Provider: "stripe", EventType: "invoice.paid", EventID: "evt_" + r.UID}
-			r.Request = capture.Request{Method: http.MethodPost, Target: "/", Body: fmt.Appendf(nil, `{"id":%q}`, r.EventID)}
+			r.Event = capture.Event{Provider: "stripe", EventType: "invoice.paid", EventID: fmt.Sprint("evt_", i+1), ObjectID: fmt.Sprint("in_", i/4)}
+			memo := "order"
+			if r.Endpoint = "default"; i == n/10 {
+				r.EventType, memo = rareType, rareWord
+			} else if i%20 == 7 {
+				r.Verdict = capture.Invalid
+			}
+			r.Request = capture.Request{Method: http.MethodPost, Target: "/", Body: fmt.Appendf(nil, `{"id":%q,"memo":%q}`, r.EventID, memo)}
 			if !yield(r, nil) {
 				return
 			}
@@ -150,7 +159,7 @@ func BenchmarkWindow(b *testing.B) {
 	empty.quit()
 
 	home := b.TempDir()
-	fill(b, datadir.Dir(filepath.Join(home, "data")), *stored)
+	fill(b, dataIn(home), *stored)
 	u := launch(b, home, nil)
 	u.see("invoice.paid")
 	u.click("Endpoints")

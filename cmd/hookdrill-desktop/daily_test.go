@@ -15,7 +15,6 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/control"
-	"github.com/hookdrill/hookdrill/internal/datadir"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/payload"
 	"github.com/hookdrill/hookdrill/internal/providerapi/apitest"
@@ -26,7 +25,7 @@ func runOnce(t *testing.T, home, display string, args ...string) (status int, ou
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
-	cmd := exec.Command(self, append([]string{"--data", filepath.Join(home, "data"), "--addr", "127.0.0.1:0"}, args...)...)
+	cmd := exec.Command(self, append([]string{"--data", string(dataIn(home)), "--addr", "127.0.0.1:0"}, args...)...)
 	cmd.Env = []string{asWindow + "=alone", "HOME=" + home, "LANG=en_US.UTF-8", "DISPLAY=" + display}
 	var out bytes.Buffer
 	cmd.Stderr = &out
@@ -44,7 +43,7 @@ func TestWithoutADisplayOrOpenGLItPointsToTheCLI(t *testing.T) {
 	}
 }
 
-func post(t *testing.T, address, contentType string, body []byte, headers ...capture.Header) {
+func post(t testing.TB, address, contentType string, body []byte, headers ...capture.Header) {
 	t.Helper()
 	headers = append(headers, capture.Header{Name: "Content-Type", Value: contentType})
 	deliver(t, http.DefaultClient, address, capture.Request{Method: http.MethodPost, Headers: headers, Body: body})
@@ -205,7 +204,7 @@ func TestAddAProviderAndAnEndpointForIt(t *testing.T) {
 func TestJoinARunningListenerAndTakeOverWhenItEnds(t *testing.T) {
 	t.Setenv("HOOKDRILL_KEYRING", "off")
 	home := t.TempDir()
-	other := control.Open(datadir.Dir(filepath.Join(home, "data")))
+	other := control.Open(dataIn(home))
 	defer other.Close()
 	owner, err := other.Own(t.Context())
 	must(t, err)

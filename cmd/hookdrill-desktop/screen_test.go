@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"fyne.io/fyne/v2"
@@ -33,22 +34,34 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	os.Exit(run(os.Args[1:], os.Stderr, func(window fyne.Window) func(func()) {
-		timer := &taskTimer{}
-		go answer(window, timer, os.NewFile(3, "questions"), os.NewFile(4, "answers"))
+		timer, spotter := &taskTimer{}, &spotter{canvas: window.Canvas()}
+		if pattern := os.Getenv(expectAtStart); pattern != "" {
+			spotter.expect(pattern)
+		}
+		go answer(window, timer, spotter, os.NewFile(3, "questions"), os.NewFile(4, "answers"))
 		return timer.post
 	}))
 }
 
-func answer(window fyne.Window, timer *taskTimer, questions, answers *os.File) {
+func answer(window fyne.Window, timer *taskTimer, spotter *spotter, questions, answers *os.File) {
 	for lines := bufio.NewScanner(questions); lines.Scan(); {
-		fyne.DoAndWait(glfw.PollEvents) // a question must not overtake the clicks and keys before it
+		question, about, _ := strings.Cut(lines.Text(), " ")
+		if question != "seen" { // which must not hurry the window
+			fyne.DoAndWait(glfw.PollEvents) // a question must not overtake the clicks and keys before it
+		}
 		var reply any
-		var width, height float32
-		if _, err := fmt.Sscanf(lines.Text(), "resize %f %f", &width, &height); err == nil {
-			fyne.DoAndWait(func() { window.Resize(fyne.NewSize(width, height)) })
-		} else if lines.Text() == "timings" {
+		switch question {
+		case "resize":
+			var size fyne.Size
+			_, _ = fmt.Sscan(about, &size.Width, &size.Height)
+			fyne.DoAndWait(func() { window.Resize(size) })
+		case "timings":
 			reply = timer.take()
-		} else {
+		case "expect":
+			fyne.DoAndWait(func() { spotter.expect(about) })
+		case "seen":
+			reply = spotter.seen.Load()
+		default:
 			fyne.DoAndWait(func() { reply = look(window.Canvas()) })
 		}
 		if json.NewEncoder(answers).Encode(reply) != nil {

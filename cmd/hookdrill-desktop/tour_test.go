@@ -16,7 +16,6 @@ import (
 	"github.com/hookdrill/hookdrill/examples/shop"
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/control"
-	"github.com/hookdrill/hookdrill/internal/datadir"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/tunnel/kinds"
 	"github.com/hookdrill/hookdrill/internal/tunnel/ngrok/edgetest"
@@ -49,7 +48,7 @@ func TestScreenshots(t *testing.T) {
 			text, err := words.For(locale)
 			must(t, err)
 			env = append(append(env, edge.Env()...), "LANG="+locale+".UTF-8", "FYNE_THEME=light", "GITHUB_WEBHOOK_SECRET="+stripeSecret)
-			v := &tour{user: launch(t, home, env), Words: text, session: control.Open(datadir.Dir(filepath.Join(home, "data")))}
+			v := &tour{user: launch(t, home, env), Words: text, session: control.Open(dataIn(home))}
 			defer v.session.Close()
 			v.inEachVariant(locale, func() { v.view("welcome", v.T("Who sends it?")) })
 			v.click(v.T("Skip"))

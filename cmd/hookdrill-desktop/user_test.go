@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hookdrill/hookdrill/internal/datadir"
 )
 
 var patience = flag.Duration("patience", 2*time.Minute, "how long anything may take before a test gives up on it")
@@ -68,9 +70,12 @@ type user struct {
 	home      string
 	display   string
 	program   *exec.Cmd
+	started   time.Time
 	questions *os.File
 	answers   *json.Decoder
 }
+
+func dataIn(home string) datadir.Dir { return datadir.Dir(filepath.Join(home, "data")) }
 
 // launch opens the window with a home folder of its own, which holds its data.
 func launch(t testing.TB, home string, env []string, args ...string) *user {
@@ -82,13 +87,14 @@ func launch(t testing.TB, home string, env []string, args ...string) *user {
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
-	u.program = exec.Command(self, append([]string{"--data", filepath.Join(home, "data"), "--addr", "127.0.0.1:0"}, args...)...)
+	u.program = exec.Command(self, append([]string{"--data", string(dataIn(home)), "--addr", "127.0.0.1:0"}, args...)...)
 	u.program.Env = append([]string{
 		asWindow + "=watched", "DISPLAY=" + u.display, "HOME=" + home, "PATH=" + os.Getenv("PATH"), "LANG=en_US.UTF-8",
 		"HOOKDRILL_KEYRING=off", "FYNE_DISABLE_DPI_DETECTION=true", "GORACE=halt_on_error=1",
 		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(home, "no-bus"),
 	}, env...)
 	u.program.Dir, u.program.Stderr, u.program.ExtraFiles = home, log, []*os.File{asked, answered}
+	u.started = time.Now()
 	must(t, u.program.Start())
 	asked.Close()
 	answered.Close()
@@ -121,11 +127,15 @@ func (u *user) wait() {
 	}
 }
 
-func (u *user) run(program string, args ...string) string {
-	u.t.Helper()
+func (u *user) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Env = append(os.Environ(), "DISPLAY="+u.display, "LC_ALL=C.UTF-8")
-	out, err := cmd.Output()
+	return cmd
+}
+
+func (u *user) run(program string, args ...string) string {
+	u.t.Helper()
+	out, err := u.command(program, args...).Output()
 	if err != nil {
 		u.t.Fatalf("%s %q: %v", program, args, err)
 	}
@@ -160,10 +170,16 @@ func (u *user) until(what string, ready func(screen) bool) screen {
 			return s
 		}
 		if time.Now().After(deadline) {
-			u.snap()
-			u.t.Fatalf("waited in vain for %s; the screen says:\n%s\n%s", what, s.text(), strings.Join(s.flaws(), "\n"))
+			u.giveUp(what)
 		}
 	}
+}
+
+func (u *user) giveUp(what string) {
+	u.t.Helper()
+	u.snap()
+	s := u.see()
+	u.t.Fatalf("waited in vain for %s; the screen says:\n%s\n%s", what, s.text(), strings.Join(s.flaws(), "\n"))
 }
 
 // see waits until all the texts are on the screen, wrapped or not.
