@@ -108,7 +108,7 @@ func (p *capturesPage) labelDialog(r *capture.Record) {
 	tags, note := w.NewEntry(strings.Join(before.Tags, " "), p.T("Words divided by spaces")), w.NewEditor(before.Note, "", 5)
 	var d *dialog
 	d = p.open(narrow, p.T("Note and tags"), primary(p.T("Save"), func() {
-		request.SetNote, request.Note = note.Text != before.Note, note.Text
+		request.SetNote, request.Note = note.Text() != before.Note, note.Text()
 		request.AddTags, request.RemoveTags = list(tags.Text), before.Tags
 		d.submit(void(p.session.Label, request), nil)
 	}), w.Field(p.T("Tags"), tags), w.Field(p.T("Note"), note)).focus(tags)

@@ -136,7 +136,7 @@ func (c *catalogue) save(d *dialog, definition string, err error) {
 func (c *catalogue) definitionDialog(definition string) {
 	text := w.NewEditor(definition, "", 22)
 	var d *dialog
-	d = c.open(wide, c.T("Provider definition"), primary(c.T("Save"), func() { c.save(d, text.Text, nil) }), text,
+	d = c.open(wide, c.T("Provider definition"), primary(c.T("Save"), func() { c.save(d, text.Text(), nil) }), text,
 		w.Help(c.T("With a built-in provider's name it overrides that one; with another name it adds a provider."))).focus(text)
 }
 
@@ -144,7 +144,7 @@ func (c *catalogue) addressDialog(p *provider.Provider) {
 	text := w.NewEditor(strings.Join(p.Info().Sources, "\n"), "", 10)
 	var d *dialog
 	d = c.open(narrow, c.F("Addresses of %s", p.Title()), primary(c.T("Save"), func() {
-		definition, err := p.WithSources(lines(text.Text))
+		definition, err := p.WithSources(lines(text.Text()))
 		c.save(d, definition, err)
 	}), w.Field(c.T("Addresses or ranges that it sends from, one on a line"), text)).focus(text)
 }

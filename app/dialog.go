@@ -80,7 +80,7 @@ func (d *dialog) close() {
 	}
 }
 
-func (d *dialog) focus(field *w.Entry) *dialog {
+func (d *dialog) focus(field fyne.Focusable) *dialog {
 	d.window.Canvas().Focus(field)
 	return d
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
-// maxEditable is the largest body that is edited as text. A text field lays all of it out on each key.
-const maxEditable = 16 << 10
+// maxEditable is the largest body that is edited as text. The editor lays all of it out on each key.
+const maxEditable = 256 << 10
 
 // deliveryForm says where and how a replay or a sample is sent.
 type deliveryForm struct {
@@ -202,32 +202,31 @@ func (u *ui) replayFileDialog() {
 		w.Field(u.T("Only those that match"), only), form.basics, form.options).focus(file.Entry)
 }
 
-// editDialog replays a capture with changes. A body that is not touched never
-// passes through the text field, so it stays exact.
+// editDialog replays a capture with changes.
 func (p *capturesPage) editDialog(r *capture.Record) {
 	original := r.Request.Body
 	editable := len(original) <= maxEditable && len(payload.Codings(r.Request.Headers)) == 0 && payload.FormatOf(original) != payload.Hex
 	body, left := w.NewEditor("", "", 15), fyne.CanvasObject(w.Help(p.T("This body is too large, compressed or binary, so it is not edited as text. Set its fields, or take a new body from a file.")))
 	if editable {
-		body.SetText(string(original))
+		body = w.NewEditor(string(original), "", 15)
 		indent := link(p.T("Indent"), func() {
 			var indented bytes.Buffer
-			if json.Indent(&indented, []byte(body.Text), "", "  ") == nil {
+			if json.Indent(&indented, []byte(body.Text()), "", "  ") == nil {
 				body.SetText(indented.String())
 			}
 		})
 		w.Show(indent, payload.FormatOf(original) == payload.JSON)
 		left = w.Column(3, body, w.Row(0, w.Grow(w.Help(p.T("Only what you change is changed. The capture itself stays as it is."))), indent))
 	}
-	shown := body.Text
+	shown := body.Text()
 	set, headers, file := w.NewEditor("", exampleSet, 4), w.NewEditor("", "X-Debug: 1", 4), p.newPathField("", "", true)
 	form := p.replayForm(r.Endpoint)
 	var d *dialog
 	d = p.open(wide, p.F("Edit and replay %s", number(r.ID)), primary(p.T("Replay"), func() {
 		request, err := engine.ReplayRequest{Selection: engine.Selection{IDs: []int64{r.ID}}}, error(nil)
-		request.Edit = engine.Edit{ReplaceBody: body.Text != shown, Set: lines(set.Text), Headers: lines(headers.Text)}
+		request.Edit = engine.Edit{ReplaceBody: body.Text() != shown, Set: lines(set.Text()), Headers: lines(headers.Text())}
 		if request.ReplaceBody {
-			request.Body = []byte(body.Text)
+			request.Body = []byte(body.Text())
 		}
 		if request.Destination, request.Sending, err = form.read(); err != nil {
 			d.fail(err)

@@ -108,7 +108,7 @@ func (u *ui) importDialog() {
 	file, pasted := u.newPathField("", "incident.hookdrill", true), w.NewEditor("", "", 6)
 	var d *dialog
 	d = u.open(medium, u.T("Import"), primary(u.T("Import"), func() {
-		if request := (engine.ImportRequest{Path: file.path(), Text: pasted.Text}); request == (engine.ImportRequest{}) {
+		if request := (engine.ImportRequest{Path: file.path(), Text: pasted.Text()}); request == (engine.ImportRequest{}) {
 			d.say(warn(u.T("Name a file, or paste a request.")))
 		} else {
 			attempt(d, bind(u.session.Import, request), func(result engine.Imported) {

@@ -118,21 +118,27 @@ func codeTone(style payload.Style) theme.Tone {
 	return theme.Text
 }
 
-func (c *Code) paintRow(p *Painter, position int, b Box) {
-	index, folded := c.outline.Index(position)
-	row, advance := c.outline.Row(index, c.matches), codeAdvance()
-	gutter, faint := b.Left(codeGutter), Style{Tone: theme.Faint, Mono: true, Align: fyne.TextAlignCenter}
-	span := b
-	for _, s := range row.Spans {
+// paintSpans draws a row with its matches on a tone, and returns the last span's box.
+func paintSpans(p *Painter, b Box, spans []payload.Span, match theme.Tone) Box {
+	span, advance := b, codeAdvance()
+	for _, s := range spans {
 		span.X, span.W = b.X+float32(s.Column)*advance, float32(s.Width)*advance
 		if s.Match {
-			p.Fill(span.Inset(0, 1), theme.Found)
+			p.Fill(span.Inset(0, 1), match)
 		}
 		p.run(span, s.Text, Style{Tone: codeTone(s.Style), Mono: true})
 	}
+	return span
+}
+
+func (c *Code) paintRow(p *Painter, position int, b Box) {
+	index, folded := c.outline.Index(position)
+	row := c.outline.Row(index, c.matches)
+	gutter, faint := b.Left(codeGutter), Style{Tone: theme.Faint, Mono: true, Align: fyne.TextAlignCenter}
+	span := paintSpans(p, b, row.Spans, theme.Found)
 	if folded {
 		p.Text(gutter, theme.GlyphClosed, faint)
-		p.Text(Box{span.X + span.W, b.Y, 2 * advance, b.H}, "…", faint)
+		p.Text(Box{span.X + span.W, b.Y, 2 * codeAdvance(), b.H}, "…", faint)
 	} else if row.Opens {
 		p.Text(gutter, theme.GlyphOpen, faint)
 	}

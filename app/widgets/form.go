@@ -35,15 +35,6 @@ func NewSecretEntry(placeholder string) *Entry {
 	return e
 }
 
-// NewEditor returns a monospace field of several lines.
-func NewEditor(text, placeholder string, rows int) *Entry {
-	e := NewEntry(text, placeholder)
-	e.MultiLine, e.Wrapping, e.Scroll, e.CursorColumn = true, fyne.TextWrapBreak, fyne.ScrollVerticalOnly, 0
-	e.TextStyle.Monospace = true
-	e.SetMinRowsVisible(rows)
-	return e
-}
-
 // Value returns the text without surrounding blanks.
 func (e *Entry) Value() string { return strings.TrimSpace(e.Text) }
 
@@ -53,14 +44,11 @@ func (e *Entry) MinSize() fyne.Size {
 	return fyne.NewSize(size.Width, float32(math.Ceil(float64(size.Height))))
 }
 
-// AcceptsTab implements fyne.Tabbable: Tab always moves on to the next field.
-func (e *Entry) AcceptsTab() bool { return false }
-
 // TypedKey implements fyne.Focusable.
 func (e *Entry) TypedKey(key *fyne.KeyEvent) {
 	switch {
 	case e.OnKey != nil && e.OnKey(key.Name):
-	case key.Name == fyne.KeyEscape, isEnter(key.Name) && !e.MultiLine && e.OnSubmitted == nil:
+	case key.Name == fyne.KeyEscape, isEnter(key.Name) && e.OnSubmitted == nil:
 		passOn(e, key)
 	default:
 		e.Entry.TypedKey(key)

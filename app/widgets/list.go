@@ -35,6 +35,7 @@ type List struct {
 	Menu      func() *fyne.Menu // for the selection, on a right click or the menu key
 
 	rowHeight float32
+	margin    float32 // above and below the rows of an Editor
 	length    func() int
 	paintRow  func(p *Painter, row int, b Box)
 
@@ -117,8 +118,12 @@ func (l *List) moveTo(row int, extend bool) {
 	if !extend || !l.Multiple || l.anchor < 0 {
 		l.anchor = l.cursor
 	}
-	l.ScrollTo(max(min(l.top, float64(l.cursor)), float64(l.cursor+1)-l.page()))
+	l.bringIntoView(l.cursor)
 	call(l.OnSelect)
+}
+
+func (l *List) bringIntoView(row int) {
+	l.ScrollTo(max(min(l.top, float64(row)), float64(row+1)-l.page()))
 }
 
 func call(f func()) {
@@ -127,7 +132,7 @@ func call(f func()) {
 	}
 }
 
-func (l *List) page() float64 { return max(1, float64(l.Size().Height/l.rowHeight)) }
+func (l *List) page() float64 { return max(1, float64((l.Size().Height-2*l.margin)/l.rowHeight)) }
 
 // Top returns how many rows lie above the view.
 func (l *List) Top() float64 { return max(0, min(l.top, float64(l.length())-l.page())) }
@@ -179,15 +184,21 @@ func (l *List) dragThumb(y float32) {
 	l.ScrollTo(float64((y-l.grip)/(l.Size().Height-l.thumb().H)) * (float64(l.length()) - l.page()))
 }
 
+// grab takes hold of the thumb if a point is on the scroll bar.
+func (l *List) grab(at fyne.Position) bool {
+	l.grip = -1
+	if thumb := l.thumb(); thumb.H > 0 && at.X >= thumb.X {
+		if l.grip = at.Y - thumb.Y; l.grip < 0 || l.grip > thumb.H {
+			l.grip = thumb.H / 2
+			l.dragThumb(at.Y)
+		}
+	}
+	return l.grip >= 0
+}
+
 // MouseDown implements desktop.Mouseable.
 func (l *List) MouseDown(e *desktop.MouseEvent) {
-	l.Focus()
-	l.grip = -1
-	if thumb := l.thumb(); thumb.H > 0 && e.Position.X >= thumb.X {
-		if l.grip = e.Position.Y - thumb.Y; l.grip < 0 || l.grip > thumb.H {
-			l.grip = thumb.H / 2
-			l.dragThumb(e.Position.Y)
-		}
+	if l.Focus(); l.grab(e.Position) {
 		return
 	}
 	row := l.rowAt(e.Position.Y)
@@ -328,6 +339,10 @@ func (l *List) paint(p *Painter, box Box) {
 		b.Right(scrollBarWidth)
 		l.paintRow(p, row, b)
 	}
+	l.paintThumb(p)
+}
+
+func (l *List) paintThumb(p *Painter) {
 	if thumb := l.thumb(); thumb.H > 0 {
 		p.Shape(thumb.Inset(2.5, 2), theme.Color(theme.Border), "", 2.5)
 	}

@@ -108,10 +108,10 @@ func (w *stopwatch) wholeStore(n, round int) {
 	}
 }
 
-// BenchmarkActionsByBody times each action on one capture. 16 KiB is the largest body that is edited as text.
+// BenchmarkActionsByBody times each action on one capture. 256 KiB is the largest body that is edited as text.
 func BenchmarkActionsByBody(b *testing.B) {
 	w := newStopwatch()
-	for _, size := range []int{1 << 10, 16 << 10, 1 << 20, 25 << 20} {
+	for _, size := range []int{1 << 10, 256 << 10, 1 << 20, 25 << 20} {
 		w.columns = append(w.columns, capture.ByteSize(int64(size)))
 		home := b.TempDir()
 		w.user = launch(b, home, nil)
@@ -161,6 +161,9 @@ func (w *stopwatch) useBody() {
 	w.time("Copy the exact bytes", w.on("Copy exact bytes", 0), copied)
 	dismiss()
 	w.time("Edit and replay form", key("ctrl+e"), "Set fields")
+	body := w.find("Body", 0)
+	w.clickAt(body.Left+10, body.Bottom+17, "1") // one that is too large to edit leaves the keyboard in Set fields
+	w.time("A key in that form", typing("z"), `z\{|"z|line z`)
 	w.press("Escape")
 	w.click("Actions")
 	w.time("Export preview", w.on("Export selected…", 0), "Credentials are always dropped")
