@@ -280,9 +280,12 @@ func (v *bodyView) copyLines() {
 
 func (v *bodyView) copyExact() {
 	body := v.content.exact
+	if !v.fitsClipboard(len(body)) {
+		return
+	}
 	fetch(v.shell, func(context.Context) (string, error) {
-		text := string(body[:min(len(body), maxClipboard+1)])
-		if len(body) <= maxClipboard && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+		text := string(body)
+		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 			return "", errors.New(v.T("A clipboard would damage these bytes. Save them to a file instead."))
 		}
 		return text, nil

@@ -16,7 +16,7 @@ import (
 )
 
 // typingPause is how long the query box waits for the next key before it searches.
-const typingPause = 200 * time.Millisecond
+const typingPause = 150 * time.Millisecond
 
 // A filter is a chip that adds a condition to the query, or takes it out.
 type filter struct {
@@ -34,7 +34,7 @@ type capturesPage struct {
 	detail     *detail
 
 	box         *w.Entry
-	typed       time.Time // when the box last changed, until it has been searched for
+	typing      loader // waits for the next key
 	filters     []filter
 	problem     *w.Text
 	follow      *w.Button
@@ -88,7 +88,7 @@ func newCapturesPage(u *ui) *capturesPage {
 
 func (p *capturesPage) queryBar() fyne.CanvasObject {
 	p.box = w.NewEntry("", p.T("Search: text, or provider:stripe type:invoice.* status:5xx"))
-	p.box.OnChanged = func(string) { p.typed = time.Now() }
+	p.box.OnChanged = func(string) { p.after(&p.typing, typingPause, p.search) }
 	p.box.OnSubmitted = func(string) { p.search() }
 	p.box.OnKey = func(key fyne.KeyName) bool {
 		switch key {
@@ -174,7 +174,7 @@ func (p *capturesPage) setQuery(text string) {
 
 // search runs what is in the box. A query with a mistake leaves the list as it is.
 func (p *capturesPage) search() {
-	p.typed = time.Time{}
+	p.typing.stop()
 	for _, f := range p.filters {
 		f.chip.SetOn(p.hasCondition(f.condition))
 	}
@@ -190,9 +190,6 @@ func (p *capturesPage) search() {
 
 // collect runs on every tick.
 func (p *capturesPage) collect() {
-	if !p.typed.IsZero() && time.Since(p.typed) > typingPause {
-		p.search()
-	}
 	if p.feed.collect() {
 		p.showRows()
 	}

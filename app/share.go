@@ -151,7 +151,8 @@ func (u *ui) imported(result engine.Imported) {
 // copyAsCurl aims the command at the endpoint's target, if it has one.
 func (p *capturesPage) copyAsCurl() {
 	p.withCurrent(func(r *capture.Record) {
-		to := p.targetOf(r.Endpoint)
-		fetch(p.shell, func(context.Context) (string, error) { return p.archive.Curl(r.ID, to) }, p.copy)
+		if to := p.targetOf(r.Endpoint); p.fitsClipboard(len(r.Request.Body)) {
+			fetch(p.shell, func(context.Context) (string, error) { return p.archive.Curl(r.ID, to) }, p.copy)
+		}
 	})
 }

@@ -85,13 +85,19 @@ func (s *shell) fail(err error) {
 // maxClipboard is the most that is copied; desktops hand a clipboard over on the UI thread.
 const maxClipboard = 4 << 20
 
-func (s *shell) copy(text string) {
-	if len(text) > maxClipboard {
+// fitsClipboard tells the user if so many bytes do not.
+func (s *shell) fitsClipboard(size int) bool {
+	if size > maxClipboard {
 		s.tell(warn(s.T("That is too large for the clipboard. Save it to a file instead.")), "")
-		return
 	}
-	s.app.Clipboard().SetContent(text)
-	s.tell(good(s.T("Copied")), "")
+	return size <= maxClipboard
+}
+
+func (s *shell) copy(text string) {
+	if s.fitsClipboard(len(text)) {
+		s.app.Clipboard().SetContent(text)
+		s.tell(good(s.T("Copied")), "")
+	}
 }
 
 func (s *shell) copyButton(text func() string) *w.Button {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"fyne.io/fyne/v2"
 
@@ -49,6 +50,17 @@ func load[T any](s *shell, l *loader, read func(context.Context) (T, error), sho
 			}
 		}
 	})
+}
+
+// after runs then once a pause has passed, unless the loader is stopped or used again first.
+func (s *shell) after(l *loader, pause time.Duration, then func()) {
+	load(s, l, func(ctx context.Context) (struct{}, error) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+		return struct{}{}, nil
+	}, func(struct{}, error) { then() })
 }
 
 // do runs a short command. It shows an error, or else runs then, which may be nil.
