@@ -37,7 +37,12 @@ func (u *ui) exportScope(initial string) {
 	look := func() {
 		request := engine.ExportRequest{Selection: which.selection(), Format: capturefile.Format(format.Value()), Redact: redact.On(), RedactPaths: list(paths.Text)}
 		w.Replace(preview, w.Finding(waiting(u.T("Reading the captures…")), ""))
-		attempt(d, bind(u.archive.PreviewExport, request), func(p engine.Preview) {
+		attempt(d, func(ctx context.Context) (engine.Preview, error) {
+			return u.archive.ExportTo(ctx, request, u.newGauge(ctx, func(bytes int64) {
+				w.Replace(preview, w.Finding(waiting(joined(u.T("Reading the captures…"), capture.ByteSize(bytes))),
+					u.T("Each one is read, to show what it holds. To export fewer, select them or search first.")))
+			}))
+		}, func(p engine.Preview) {
 			shown, shown.LastID = request, p.LastID
 			w.Replace(preview, u.exportPreview(p)...)
 		})
@@ -63,6 +68,7 @@ func (u *ui) exportScope(initial string) {
 				_, err := u.archive.Export(ctx, request, path, nil)
 				return err
 			}, func() { u.tell(good(u.F("Saved %s", path)), "") })
+			d.say(waiting(u.T("Writing the file…")))
 		})
 	}), w.Columns(12, w.Grow(w.Field(u.T("Which"), which.Button)), w.Sized(150, 0, w.Field(u.T("Format"), format.Button))),
 		w.Field(u.T("File"), file.view),

@@ -150,6 +150,34 @@ func (s *shell) setJobs(jobs []*job) {
 	}
 }
 
+// A gauge is a writer that keeps nothing, and shows now and then how much it has been given.
+type gauge struct {
+	bytes int64
+	due   time.Time
+	show  func(bytes int64)
+}
+
+const gaugeEvery = 500 * time.Millisecond
+
+// newGauge calls show on the UI thread until ctx ends.
+func (s *shell) newGauge(ctx context.Context, show func(bytes int64)) *gauge {
+	return &gauge{due: time.Now().Add(gaugeEvery), show: func(bytes int64) {
+		s.post(func() {
+			if ctx.Err() == nil {
+				show(bytes)
+			}
+		})
+	}}
+}
+
+func (g *gauge) Write(b []byte) (int, error) {
+	if g.bytes += int64(len(b)); time.Now().After(g.due) {
+		g.due = time.Now().Add(gaugeEvery)
+		g.show(g.bytes)
+	}
+	return len(b), nil
+}
+
 // bind fixes a command's request.
 func bind[Q, R any](command func(context.Context, Q) (R, error), request Q) func(context.Context) (R, error) {
 	return func(ctx context.Context) (R, error) { return command(ctx, request) }

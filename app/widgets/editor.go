@@ -220,8 +220,10 @@ func (e *Editor) paint(p *Painter, box Box) {
 		if b.Y < 0 || b.Y+b.H > box.H {
 			continue // it would cross the outline
 		}
-		if paintSpans(p, b, e.document.Row(row, selection).Spans, theme.Selected); e.draft.text == "" {
+		if e.draft.text == "" {
 			p.Text(b, e.placeholder, Style{Tone: theme.Faint, Mono: true})
+		} else {
+			paintSpans(p, b, e.document.Row(row, selection).Spans, theme.Selected)
 		}
 		if row == caretRow && e.focused {
 			p.Fill(Box{b.X + float32(e.columnOf(row, e.draft.caret))*codeAdvance() - 1, b.Y + 1, 2, b.H - 2}, theme.Accent)

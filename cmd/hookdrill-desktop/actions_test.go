@@ -161,8 +161,9 @@ func (w *stopwatch) useBody() {
 	w.time("Copy the exact bytes", w.on("Copy exact bytes", 0), copied)
 	dismiss()
 	w.time("Edit and replay form", key("ctrl+e"), "Set fields")
-	body := w.find("Body", 0)
-	w.clickAt(body.Left+10, body.Bottom+17, "1") // one that is too large to edit leaves the keyboard in Set fields
+	if body := w.find("Body", 0); strings.Contains(w.see().text(), "Indent") { // or else the keyboard stays in Set fields
+		w.clickAt(body.Left+10, body.Bottom+17, "1")
+	}
 	w.time("A key in that form", typing("z"), `z\{|"z|line z`)
 	w.press("Escape")
 	w.click("Actions")
