@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,7 +125,11 @@ func (u *ui) doctorDialog() {
 				if !ok {
 					status = unknown
 				}
-				found = append(found, w.Finding(status(u.sentence(check.Name)), strings.TrimSpace(u.sentence(check.Detail)+"\n"+u.sentence(check.Advice))))
+				name := u.sentence(check.Name)
+				if slices.Contains([]string{"post", "get", "tls"}, check.Name) {
+					name = strings.ToUpper(check.Name)
+				}
+				found = append(found, w.Finding(status(name), strings.TrimSpace(u.sentence(check.Detail)+"\n"+u.sentence(check.Advice))))
 			}
 			w.Replace(results, found...)
 		})

@@ -34,6 +34,7 @@ type overviewPage struct {
 
 	letters       *w.Table
 	none          fyne.CanvasObject
+	retrySome     *w.Button
 	retryAll      *w.Button
 	dead          []capture.Summary
 	total         metrics.Point
@@ -91,7 +92,7 @@ func (p *overviewPage) durationIf(known bool, d time.Duration) w.Status {
 
 func (p *overviewPage) deadLetters() fyne.CanvasObject {
 	muted := w.Style{Tone: theme.Muted}
-	p.letters = w.NewTable([]w.TableColumn{{Title: p.T("Time"), Width: 66, Style: muted}, {Title: p.T("Event")}, {Title: p.T("Last error"), Style: muted}},
+	p.letters = w.NewTable([]w.TableColumn{{Title: p.T("Time"), Width: 66, Style: muted}, {Title: p.T("Event")}, {Title: p.T("Last error"), Width: 40, Share: 1, Style: muted}},
 		func() int { return len(p.dead) }, func(i int) []w.Status {
 			c := &p.dead[i]
 			return []w.Status{plain(clock(c.ReceivedAt)), plain(eventName(c)), plain(p.Phrase(c.LastError))}
@@ -112,9 +113,10 @@ func (p *overviewPage) deadLetters() fyne.CanvasObject {
 	p.letters.Menu = func() *fyne.Menu {
 		return fyne.NewMenu("", fyne.NewMenuItem(p.T("Retry"), retrySelected), fyne.NewMenuItem(p.T("Open"), func() { p.letters.OnOpen(p.letters.Current()) }))
 	}
+	p.retrySome = link(p.T("Retry"), retrySelected)
 	p.retryAll = button(p.T("Retry all"), func() { p.retry(engine.Selection{Query: "state:dead"}) })
 	return w.Outlined(w.Column(0,
-		w.Pad(12, 7, w.Row(6, w.Grow(subheading(p.T("Dead letters"))), link(p.T("Retry"), retrySelected), p.retryAll)),
+		w.Pad(12, 7, w.Row(6, w.Grow(subheading(p.T("Dead letters"))), p.retrySome, p.retryAll)),
 		w.Rule(), w.Grow(p.letters.View, p.none)))
 }
 
@@ -126,6 +128,7 @@ func (u *ui) togglePause() { u.do(given(u.session.PauseDelivery, !u.status.Pause
 
 func (p *overviewPage) refresh(news bool) {
 	p.pause.SetOn(p.status.Paused)
+	p.retrySome.SetEnabled(p.status.Backlog.Dead > 0)
 	p.retryAll.SetEnabled(p.status.Backlog.Dead > 0)
 	w.Show(p.letters.View, p.status.Backlog.Dead > 0)
 	w.Show(p.none, p.status.Backlog.Dead == 0)

@@ -95,8 +95,9 @@ func (f *deliveryForm) read() (engine.Destination, engine.Sending, error) {
 type sender func(context.Context, func(engine.Replayed)) (engine.ReplaySummary, error)
 
 // send runs a sender as a job. Its dialog, if it has one, closes at the first
-// attempt, so that a mistake in the form is shown in the form.
-func (u *ui) send(d *dialog, title string, run sender) {
+// attempt, so that a mistake in the form is shown in the form. What an endpoint
+// answers may not be the app's reply, so the message then says whose it is.
+func (u *ui) send(d *dialog, title string, toEndpoint bool, run sender) {
 	type result struct {
 		engine.ReplaySummary
 		last    engine.Replayed
@@ -125,8 +126,11 @@ func (u *ui) send(d *dialog, title string, run sender) {
 		begun()
 		status, details := good(u.F("Acknowledged: %d of %d", r.Acknowledged, r.Sent)), []string{u.sentence(r.last.Warning)}
 		if a := &r.last.Attempt; r.Attempts == 1 {
-			status = u.outcome(a)
-			status.Text = joined(status.Text, u.duration(a.Took))
+			if status = u.outcome(a); a.Outcome == capture.Replied {
+				if status.Text = joined(status.Text, u.duration(a.Took)); toEndpoint {
+					status.Text = u.F("The endpoint answered %s", status.Text)
+				}
+			}
 			if details = append(details, u.sentence(cmp.Or(a.Error, a.Judgement))); a.Dropped {
 				details = append(details, u.T("The reply was dropped: the sender never heard it."))
 			}
@@ -151,7 +155,7 @@ func (u *ui) replay(d *dialog, request engine.ReplayRequest) {
 	}
 	// Several rows can be selected in one stroke, with a forgery among them unseen.
 	request.Bulk = len(request.IDs) > 1
-	u.send(d, u.T("Replaying"), func(ctx context.Context, progress func(engine.Replayed)) (engine.ReplaySummary, error) {
+	u.send(d, u.T("Replaying"), false, func(ctx context.Context, progress func(engine.Replayed)) (engine.ReplaySummary, error) {
 		return u.session.Replay(ctx, request, progress)
 	})
 }

@@ -12,7 +12,7 @@ import (
 func (u *ui) sendSample(d *dialog, request engine.SendRequest) {
 	u.captures.selectAfter = u.status.Stored.LastID
 	u.goTo(pageCaptures)
-	u.send(d, u.T("Sending"), func(ctx context.Context, progress func(engine.Replayed)) (engine.ReplaySummary, error) {
+	u.send(d, u.T("Sending"), request.To == "", func(ctx context.Context, progress func(engine.Replayed)) (engine.ReplaySummary, error) {
 		return u.session.Send(ctx, request, progress)
 	})
 }

@@ -41,7 +41,7 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 		endpoint := config.Endpoint{Name: picker.Value(), Path: "/", Provider: picker.Value(), Forward: target.Value()}
 		key := engine.SecretRequest{Endpoint: endpoint.Name, Value: secret.Text}
 		if key.Value == madeUp {
-			key.Label = "made up"
+			key.Label = "a made-up secret"
 		}
 		spec, err := way.read()
 		if err != nil {

@@ -207,9 +207,11 @@ func leap(d *draft, key fyne.KeyName, shift bool) {
 }
 
 func (e *Editor) paint(p *Painter, box Box) {
-	edge := fynetheme.ColorNameInputBorder
+	var edge theme.Tone
 	if e.focused {
 		edge = theme.Accent
+	} else if theme.Color(fynetheme.ColorNameInputBorder).A > 0 {
+		edge = fynetheme.ColorNameInputBorder
 	}
 	p.Shape(box.Inset(1, 1), theme.Color(fynetheme.ColorNameInputBackground), edge, fynetheme.Size(fynetheme.SizeNameInputRadius))
 	from, to := e.draft.selection()

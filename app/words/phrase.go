@@ -11,24 +11,26 @@ import (
 // maxPhrase is the longest text that Phrase works on.
 const maxPhrase = 2000
 
-// A pattern is one of the engine's sentences with blanks: %d for a number and
-// %s for any text. Its translation has a %s for each.
+// A pattern is one of the engine's sentences with blanks: %d for a number, %s
+// for text that is translated in turn, and %v for text that stays as it is, such
+// as what the user typed. Its translation has a %s for each.
 type pattern struct {
 	longest     string // of the fixed parts, for a quick first test
 	fixed       int    // their length in all
 	english     *regexp.Regexp
+	blanks      []string
 	translation string
 }
 
 // compile returns the entries that have blanks, the most specific first.
 func compile(table map[string]string) []pattern {
-	blanks := strings.NewReplacer("%s", `(.+?)`, "%d", `([\d.]+)`)
+	blank, groups := regexp.MustCompile("%[dsv]"), strings.NewReplacer("%s", `(.+?)`, "%v", `(.+?)`, "%d", `([\d.]+)`)
 	var patterns []pattern
 	for english, translation := range table {
-		if parts := strings.Split(strings.ReplaceAll(english, "%d", "%s"), "%s"); len(parts) > 1 {
+		if parts := blank.Split(english, -1); len(parts) > 1 {
 			patterns = append(patterns, pattern{
 				longest: slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) }), fixed: len(strings.Join(parts, "")),
-				english: regexp.MustCompile("^" + blanks.Replace(regexp.QuoteMeta(english)) + "$"), translation: translation,
+				english: regexp.MustCompile("^" + groups.Replace(regexp.QuoteMeta(english)) + "$"), blanks: blank.FindAllString(english, -1), translation: translation,
 			})
 		}
 	}
@@ -57,7 +59,9 @@ func (w *Words) Phrase(english string) string {
 		if match := p.english.FindStringSubmatch(english); match != nil {
 			args := make([]any, len(match)-1)
 			for i, blank := range match[1:] {
-				args[i] = w.Phrase(blank)
+				if args[i] = blank; p.blanks[i] == "%s" {
+					args[i] = w.Phrase(blank)
+				}
 			}
 			return fmt.Sprintf(p.translation, args...)
 		}

@@ -1,6 +1,7 @@
 package words
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -10,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/hookdrill/hookdrill/internal/query"
 )
 
 func russian(t *testing.T) *Words {
@@ -102,12 +106,22 @@ func TestPlurals(t *testing.T) {
 	}
 }
 
+func TestAMistakeInAQueryIsTranslatedButNotTheWordsToType(t *testing.T) {
+	for text, want := range map[string]string{"verdict:name": "принимает valid, invalid", "secret:x": `(secret:x): поля "secret" нет`} {
+		_, err := query.Parse(text, time.Now())
+		if got := russian(t).Phrase(fmt.Sprint(err)); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q in it", text, got, want)
+		}
+	}
+}
+
 func TestPhrase(t *testing.T) {
 	ru := russian(t)
 	for english, want := range map[string]string{
 		"The request is valid (192.0.2.1 is one of YooKassa's addresses).":        "Запрос подлинный (192.0.2.1 входит в адреса YooKassa).",
 		"Not checked: there is no [drill.stored] probe. A 200 does not prove it.": "Не проверено: нет пробы [drill.stored]. Ответ 200 этого не доказывает.",
 		"acknowledged with 200 in 4.6 ms; stored; one effect":                     "подтверждено кодом 200 за 4.6 мс; сохранено; один эффект",
+		"SHA-1 of {body}, hex, in the X-Sig header as v1={sig}; good for 5 min":   "SHA-1 от {body}, hex, в заголовке X-Sig в виде v1={sig}; действует 5 мин",
 		"Nothing known, 100%d: so; it stays. As it is.":                           "Nothing known, 100%d: so; it stays. As it is.",
 	} {
 		if got := ru.Phrase(english); got != want {

@@ -169,6 +169,24 @@ func TestMendAWrongSecretEditAReplayAndRetryADeadLetter(t *testing.T) {
 	u.see("None. A capture lands here")
 }
 
+func TestEditALargeMinifiedBodyAsText(t *testing.T) {
+	app, body := startHandler(t, ""), oneLine(200<<10)
+	u := launch(t, t.TempDir(), nil)
+	u.click("Skip")
+	post(t, u.copyURL(), "application/json", body)
+	u.see(`"rows"`)
+	u.press("ctrl+e")
+	u.fill("Send to", app.url)
+	label := u.find("Body", 0)
+	u.clickAt(label.Left+20, label.Bottom+17, "1")
+	u.press("ctrl+End", "Left", "Left", "ctrl+shift+Left")
+	u.write("start")
+	u.clickLast("Replay")
+	if got := app.next(t); !bytes.Equal(got, bytes.Replace(body, []byte("the end"), []byte("the start"), 1)) {
+		t.Errorf("the app got %d bytes, ending in %q", len(got), got[max(0, len(got)-40):])
+	}
+}
+
 func TestAddAProviderAndAnEndpointForIt(t *testing.T) {
 	u := launch(t, t.TempDir(), nil)
 	u.click("Endpoints")
@@ -259,7 +277,7 @@ func TestVerifyASampleWithNothingAtHandThenSetUpDrills(t *testing.T) {
 	u := launch(t, t.TempDir(), nil)
 	u.click("Make one up")
 	u.click("Start and send a sample")
-	u.see("Valid: ", "made up")
+	u.see("Valid: the signature matches a made-up secret")
 
 	u.press("ctrl+comma")
 	u.fill("Keep captures for", "a week")
