@@ -54,7 +54,7 @@ func (w *stopwatch) start(b *testing.B, home string) {
 
 func (w *stopwatch) pages() {
 	w.time("Open Endpoints", key("ctrl+2"), "Add a secret")
-	w.time("Open the provider catalogue", w.on("Provider catalogue", 0), "Add a provider")
+	w.time("Open the provider catalogue", w.on("Provider catalogue"), "Add a provider")
 	w.time("Open Faults and processes", key("ctrl+3"), "No processes")
 	w.time("Open Drills", key("ctrl+4"), "Prove that your handler survives")
 	w.time("Open Overview", key("ctrl+5"), "mean; slowest")
@@ -71,7 +71,7 @@ func (w *stopwatch) browse(n, round int) {
 	w.time("Back to the newest", key("ctrl+j"), open(n))
 	for _, by := range []struct{ from, to, title string }{{"Not grouped", "By event", "1 capture"}, {"By event", "By object", "4 captures"}} {
 		w.click(by.from)
-		w.time("Group "+by.to, w.on(by.to, 0), "stripe  ·  "+by.title)
+		w.time("Group "+by.to, w.on(by.to), "stripe  ·  "+by.title)
 	}
 	w.click("By object")
 	w.click("Not grouped")
@@ -94,7 +94,7 @@ func (w *stopwatch) search() {
 		w.time(q.action, typing(q.text), q.shown)
 		w.time("Clear the search", key("Escape"), anyRow)
 	}
-	w.time("Quick filter", w.on("Invalid", 0), `(✗ invalid [^✓]+){5}`)
+	w.time("Quick filter", w.on("Invalid"), `(✗ invalid [^✓]+){5}`)
 	w.click("Invalid")
 }
 
@@ -102,7 +102,7 @@ func (w *stopwatch) search() {
 func (w *stopwatch) wholeStore(n, round int) {
 	w.press("ctrl+j", "Delete")
 	w.click("1 selected capture")
-	w.time("Delete's confirmation for all", w.on("All captures", 0), fmt.Sprintf("%d captures will go", n))
+	w.time("Delete's confirmation for all", w.on("All captures"), fmt.Sprintf("%d captures will go", n))
 	if w.press("Escape"); round == 0 {
 		w.time("Export preview of all", key("ctrl+s"), "Credentials are always dropped")
 	}
@@ -136,9 +136,9 @@ func BenchmarkActionsByBody(b *testing.B) {
 func (w *stopwatch) readBody() {
 	const pretty = `▾ .*"rows" : +\[`
 	w.time("Open the capture", key("Down"), pretty)
-	w.time("Raw", w.on("Raw", 0), `\{"rows":\[`)
-	w.time("Hex", w.on("Hex", 0), "7b 22 72")
-	w.time("Pretty", w.on("Pretty", 0), pretty)
+	w.time("Raw", w.on("Raw"), `\{"rows":\[`)
+	w.time("Hex", w.on("Hex"), "7b 22 72")
+	w.time("Pretty", w.on("Pretty"), pretty)
 	w.click(`"rows"`)
 	w.time("Fold", key("Left"), `"last"`)
 	w.time("Unfold", key("Right"), `"amount"`)
@@ -158,7 +158,7 @@ func (w *stopwatch) useBody() {
 	}
 	w.seeNo("Copied")
 	w.clickLast("Copy")
-	w.time("Copy the exact bytes", w.on("Copy exact bytes", 0), copied)
+	w.time("Copy the exact bytes", w.on("Copy exact bytes"), copied)
 	dismiss()
 	w.time("Edit and replay form", key("ctrl+e"), "Set fields")
 	if body := w.find("Body", 0); strings.Contains(w.see().text(), "Indent") { // or else the keyboard stays in Set fields
@@ -167,7 +167,7 @@ func (w *stopwatch) useBody() {
 	w.time("A key in that form", typing("z"), `z\{|"z|line z`)
 	w.press("Escape")
 	w.click("Actions")
-	w.time("Export preview", w.on("Export selected…", 0), "Credentials are always dropped")
+	w.time("Export preview", w.on("Export selected…"), "Credentials are always dropped")
 	w.press("Escape", "ctrl+d")
 	w.see("With capture number")
 	w.time("Compare with another", key("Return"), `body\.last`)

@@ -104,9 +104,9 @@ func key(name string) string    { return "key --delay 0 " + name }
 func typing(text string) string { return "type --delay 0 " + text }
 
 // on rests the pointer on a text, and returns the input that clicks it.
-func (w *stopwatch) on(text string, nth int) string {
+func (w *stopwatch) on(text string) string {
 	w.t.Helper()
-	b := w.find(text, nth)
+	b := w.find(text, 0)
 	w.run("xdotool", "mousemove", fmt.Sprint(int(b.Left+b.width()/2)), fmt.Sprint(int(b.Top+b.height()/2)))
 	return "click --delay 0 1"
 }
