@@ -65,7 +65,7 @@ bench:
 	$(MEASURE) ./cmd/hookdrill-desktop -benchtime 1x
 
 screenshots:
-	.ci/setup test
+	.ci/setup screenshots
 	go test ./cmd/hookdrill-desktop -run TestScreenshots -count=1 -args -images=$(CURDIR)/docs/images
 
 clean:

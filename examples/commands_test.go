@@ -91,7 +91,7 @@ func TestFromInitToAGreenRun(t *testing.T) {
 	p.run(2, "[drill.state]", "drill", "out-of-order", "-f", p.file)
 
 	// Forgeries are stored as refused, so that no replay of many signs them afresh.
-	if refused := p.run(0, "", "list", "--json", "via:drill tag:forged is:refused"); strings.Count(refused, "\n") != 5 {
+	if refused := p.run(0, "", "list", "--json", "via:drill tag:forged is:refused"); strings.Count(refused, "\n") != 6 {
 		t.Errorf("refused captures:\n%s", refused)
 	}
 }

@@ -2,6 +2,7 @@ package drill
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/provider"
@@ -41,6 +42,9 @@ func forged(t *trial) {
 		t.doubt("", "the fault did not fire: no forgery could be made of this event")
 	}
 	t.expectNone(believed, forgeries...)
+	if t.provider.Signs() {
+		t.forgeAhead(believed)
+	}
 
 	if slices.ContainsFunc(forgeries, func(e *event) bool { return e.acknowledged }) {
 		t.note("The app acknowledges forgeries. That is safe, but it also means that real events are lost while a secret is wrong.")
@@ -58,6 +62,24 @@ func (t *trial) forge(e *event, req capture.Request) *event {
 		}
 	}
 	return e
+}
+
+// forgeAhead sends a forgery of an event, and then the event itself.
+func (t *trial) forgeAhead(believed harm) {
+	blocked := harm{
+		"A forgery that bears an event's id makes the app take the real event for a repeat, and the order is never shipped.",
+		"Verify first. Keep a refused request's id out of the table that tells repeats.",
+	}
+
+	e := t.event("the genuine event that followed its forgery")
+	req, ok := t.provider.Corrupt(t.next(e))
+	if e.aside = true; !ok {
+		return
+	}
+	t.forge(e, req)
+	e.hostile, e.acknowledged = false, false
+	t.deliver(blocked, e)
+	t.expectOne(blocked, believed, e)
 }
 
 func (t *trial) forgeSignatures() (forgeries []*event) {
@@ -105,12 +127,19 @@ func (t *trial) forgeSources() (forgeries []*event) {
 	e = invented("an event about an object that the API denies")
 	forgeries = append(forgeries, t.forge(e, e.request))
 
-	e = t.event("an event about an object that the API shows as still pending")
-	unpaid, err := provider.Set(e.request, "object.status", "pending")
-	if err == nil {
-		unpaid, err = provider.Set(unpaid, "object.paid", "false")
+	statuses := []string{"pending"}
+	if e.about.EventType == "payment.succeeded" { // neither can follow it, so the event is not merely stale
+		statuses = append(statuses, "waiting_for_capture", "canceled")
 	}
-	t.must(err, "make a pending object")
-	t.api.learn(e.about.ObjectID, unpaid)
-	return append(forgeries, t.forge(e, e.request))
+	for _, status := range statuses {
+		e = t.event("an event about an object that the API shows as %s", status)
+		actual, err := provider.Set(e.request, "object.status", status)
+		if err == nil {
+			actual, err = provider.Set(actual, "object.paid", strconv.FormatBool(status == "waiting_for_capture"))
+		}
+		t.must(err, "make an object that is "+status)
+		t.api.learn(e.about.ObjectID, actual)
+		forgeries = append(forgeries, t.forge(e, e.request))
+	}
+	return forgeries
 }

@@ -88,6 +88,12 @@ func TestVerdictsRestOnEvidence(t *testing.T) {
 			}
 			return sound(a, h)
 		}, effectsProbe, "forged", drill.Fail, "holds no signature took effect"},
+		"a forgery's id is remembered": {func(a *app, h hook) int {
+			if h.repeat {
+				return 200
+			}
+			return sound(a, h)
+		}, effectsProbe, "forged", drill.Fail, "take the real event for a repeat"},
 		"repeats told by their signature": {func(a *app, h hook) int {
 			if a.add(h.Header.Get("Stripe-Signature"), 1) == 1 {
 				a.ship(h)
@@ -254,8 +260,10 @@ func TestYooKassaHandlers(t *testing.T) {
 		"no check":             {trusting(func(hook) bool { return true }), effectsProbe, "forged", drill.Fail, "wrong address"},
 		"the proxy's hop":      {byAddress(false), effectsProbe, "forged", drill.Pass, "only its check of the address"},
 		"the caller's own hop": {byAddress(true), effectsProbe, "forged", drill.Fail, "claims the provider's address"},
-		"the API alone":        rereading(func(_ int, status string) bool { return status == "succeeded" }, drill.Pass, "none of 4"),
+		"the API alone":        rereading(func(_ int, status string) bool { return status == "succeeded" }, drill.Pass, "none of 6"),
 		"the API, not its status": rereading(func(code int, _ string) bool { return code == http.StatusOK },
-			drill.Fail, "still pending"),
+			drill.Fail, "shows as pending"),
+		"the API, and anything but pending": rereading(func(code int, status string) bool { return code == http.StatusOK && status != "pending" },
+			drill.Fail, "shows as waiting_for_capture"),
 	})
 }

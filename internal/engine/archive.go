@@ -94,6 +94,8 @@ type Selection struct {
 	All   bool // needed for an empty query to mean every capture
 }
 
+func (s Selection) isEverything() bool { return s.All && s.Query == "" && len(s.IDs) == 0 }
+
 var errNoSelection = errors.New("no captures are named: give ids, a query, or all")
 
 // selected yields a selection; an id that does not exist is an error.
@@ -126,7 +128,7 @@ func (a *Archive) selectedIDs(ctx context.Context, s Selection) (ids []int64, er
 
 // Count returns how many captures a selection names.
 func (a *Archive) Count(ctx context.Context, s Selection) (int, error) {
-	if s.All && s.Query == "" && len(s.IDs) == 0 {
+	if s.isEverything() {
 		extent, err := a.Extent()
 		return int(extent.Count), err
 	}

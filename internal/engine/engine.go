@@ -65,6 +65,7 @@ type Engine struct {
 	drilling sync.Map // paths of the files whose drills are running
 
 	oneAtATime   sync.Mutex // serialises arrivals at endpoints that deliver each event once
+	recovering   sync.Mutex // serialises looking for an event and storing it as rebuilt
 	tunnelChange sync.Mutex // serialises opening and closing the tunnel
 	setupChange  sync.Mutex // serialises changes of settings, endpoints, secrets and file
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,6 +89,9 @@ func precious(s *capture.Summary) bool {
 
 // PreviewDelete says what Delete would do now.
 func (a *Archive) PreviewDelete(ctx context.Context, req DeleteRequest) (result Deleted, err error) {
+	if req.isEverything() {
+		return a.previewDeleteAll(ctx, req.Force)
+	}
 	for s, err := range a.selected(ctx, req.Selection) {
 		switch {
 		case err != nil:
@@ -99,6 +103,19 @@ func (a *Archive) PreviewDelete(ctx context.Context, req DeleteRequest) (result 
 		}
 	}
 	return result, nil
+}
+
+// previewDeleteAll reads only the few captures that may be spared.
+func (a *Archive) previewDeleteAll(ctx context.Context, force bool) (result Deleted, err error) {
+	for _, text := range []string{"is:waiting", "state:dead", "is:pinned -is:waiting -state:dead"} {
+		if n := 0; err == nil && !force {
+			n, err = a.Count(ctx, Selection{Query: text})
+			result.Spared += n
+		}
+	}
+	extent, extentErr := a.Extent()
+	result.Deleted = int(extent.Count) - result.Spared
+	return result, cmp.Or(err, extentErr)
 }
 
 // Delete removes captures with their attempts.

@@ -152,8 +152,10 @@ func TestDeletingAndRetentionSpareWhatIsPinnedOrUndelivered(t *testing.T) {
 		t.Error("an empty selection was taken to mean everything")
 	}
 	all := engine.DeleteRequest{Selection: engine.Selection{All: true}}
-	if got := must(r.Delete(t.Context(), all))(t); got != (engine.Deleted{Spared: 2}) {
-		t.Errorf("deleting all gave %+v", got)
+	must(r.Label(t.Context(), engine.LabelRequest{Selection: engine.Selection{IDs: []int64{41}}, Pin: true}))(t)
+	preview := must(r.Archive().PreviewDelete(t.Context(), all))(t)
+	if got := must(r.Delete(t.Context(), all))(t); got != (engine.Deleted{Spared: 2}) || got != preview {
+		t.Errorf("deleting all gave %+v, after a preview of %+v", got, preview)
 	}
 	all.Force = true
 	must(r.Delete(t.Context(), all))(t)

@@ -277,6 +277,11 @@ func (r *reconciler) recover(ctx context.Context, event *ReconciledEvent, item p
 	if err != nil {
 		return err
 	}
+	r.engine.recovering.Lock()
+	defer r.engine.recovering.Unlock()
+	if err := r.findCaptures(ctx, event); err != nil || event.Arrival == Recovered || event.Arrival == Captured {
+		return err // it has come meanwhile, or another run has recovered it
+	}
 	item.Request.Target = cmp.Or(r.endpoint.Path, "/")
 	record := &capture.Record{
 		Capture: capture.Capture{Request: item.Request, Summary: capture.Summary{

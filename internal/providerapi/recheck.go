@@ -95,11 +95,9 @@ func contradiction(claimed, actual yooObject, stale bool) string {
 	if claimed.PaymentID != "" && actual.PaymentID != "" && claimed.PaymentID != actual.PaymentID {
 		return "payment_id"
 	}
-	if actual.Metadata != nil {
-		for _, name := range slices.Sorted(maps.Keys(claimed.Metadata)) {
-			if !reflect.DeepEqual(claimed.Metadata[name], actual.Metadata[name]) {
-				return "metadata." + shown(name)
-			}
+	for _, name := range slices.Sorted(maps.Keys(claimed.Metadata)) {
+		if !reflect.DeepEqual(claimed.Metadata[name], actual.Metadata[name]) {
+			return "metadata." + shown(name)
 		}
 	}
 	return ""

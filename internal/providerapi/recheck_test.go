@@ -56,6 +56,7 @@ func TestRecheckVerdicts(t *testing.T) {
 		{"never paid", "succeeded", paid, payment("canceled", "2.00"), capture.Invalid, "cannot follow"},
 		{"more than was paid", "succeeded", payment("succeeded", "2000.00"), paid, capture.Invalid, "amount"},
 		{"other currency", "succeeded", strings.Replace(paid, "RUB", "USD", 1), paid, capture.Invalid, "currency"},
+		{"an order that the payment never had", "succeeded", paid, strings.Replace(paid, `"metadata":{"order":"7"},`, "", 1), capture.Invalid, "metadata.order"},
 		{"another order", "succeeded", strings.Replace(paid, `"7"`, `"8"`, 1), paid, capture.Invalid, "metadata.order"},
 		{"test passed off as live", "succeeded", strings.Replace(paid, "true", "false", 1), paid, capture.Invalid, "test flag"},
 		{"event and object disagree", "succeeded", held, held, capture.Invalid, "object's status"},
