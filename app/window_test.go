@@ -44,7 +44,7 @@ func mountInMemory(t *testing.T) *mounted {
 	t.Setenv("HOOKDRILL_KEYRING", "off")
 	session := control.Open(datadir.Dir(t.TempDir()))
 	t.Cleanup(func() { session.Close() })
-	e, err := session.Own(t.Context())
+	e, err := session.Own(t.Context(), nil)
 	if err == nil {
 		err = e.Listen(engine.ListenRequest{Addr: "127.0.0.1:0"})
 	}

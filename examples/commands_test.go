@@ -107,7 +107,7 @@ func TestDrillsBorrowAListenersProcesses(t *testing.T) {
 	}
 	owner := control.Open(dir)
 	defer owner.Close()
-	e, err := owner.Own(t.Context())
+	e, err := owner.Own(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

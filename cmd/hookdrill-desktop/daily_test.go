@@ -224,7 +224,7 @@ func TestJoinARunningListenerAndTakeOverWhenItEnds(t *testing.T) {
 	home := t.TempDir()
 	other := control.Open(dataIn(home))
 	defer other.Close()
-	owner, err := other.Own(t.Context())
+	owner, err := other.Own(t.Context(), nil)
 	must(t, err)
 	must(t, owner.Listen(engine.ListenRequest{Addr: "127.0.0.1:0"}))
 	u := launch(t, home, nil)

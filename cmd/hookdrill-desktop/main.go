@@ -149,7 +149,7 @@ func start(a fyne.App, window fyne.Window, data string, listen engine.ListenRequ
 	session, only := control.Open(dir), flock.New(dir.Join("window.lock"))
 	release := func() error { return errors.Join(session.Close(), only.Close()) }
 	o.Session, o.Listen = session, func(ctx context.Context) error {
-		e, err := session.Own(ctx)
+		e, err := session.Own(ctx, nil)
 		if _, joined := errors.AsType[*control.OwnedError](err); joined {
 			return nil
 		} else if err != nil {

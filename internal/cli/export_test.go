@@ -71,7 +71,7 @@ func (c *colleague) listen(set func(*config.Endpoint)) (url string, stop func())
 	session := control.Open(datadir.Dir(c.data))
 	stop = func() { _ = session.Close() }
 	c.t.Cleanup(stop)
-	e, err := session.Own(c.t.Context())
+	e, err := session.Own(c.t.Context(), nil)
 	if err == nil {
 		err = e.Listen(engine.ListenRequest{Addr: "127.0.0.1:0", Override: set})
 	}

@@ -100,7 +100,7 @@ func (a *app) listen(ctx context.Context, o *listenOptions) error {
 	if err := o.tunnel.Check(); err != nil {
 		return err
 	}
-	e, err := a.session.Own(ctx)
+	e, err := a.session.Own(ctx, func(pid int) { a.say("Waiting for another Hookdrill (process %d) to finish its command.", pid) })
 	if err != nil {
 		return err
 	}

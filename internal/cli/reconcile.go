@@ -25,7 +25,7 @@ captured or never took effect. Effects are known only from the [drill.effects]
 probe of a hookdrill.toml.
 
 Recovering an event stores it as a capture marked as rebuilt; replay sends it.
-Exits 1 if an event is missing or had no effect.`,
+Exits 1 if an event is missing or did not take effect exactly once.`,
 		Example: `  hookdrill reconcile --provider stripe --key-env STRIPE_API_KEY --since 7d --type 'payment_intent.*'
   hookdrill reconcile -f hookdrill.toml --endpoint payments --key-env YOOKASSA_SHOP --recover-all
   hookdrill reconcile --provider github --key-env GITHUB_TOKEN --hook acme/shop`,
@@ -92,7 +92,7 @@ func (a *app) printReconciliation(r *engine.Reconciliation, all bool) (status er
 				line.Times = nil
 			}
 			a.printJSON(line)
-		} else if all || event.Wrong() || event.Times > 1 || len(event.Notes) > 0 && event.Effect != engine.EffectDone {
+		} else if all || event.Wrong() || len(event.Notes) > 0 && event.Effect != engine.EffectDone {
 			a.print("%s  %s  %s  %s", event.At.Local().Format(time.DateTime), event.EventType, event.EventID, event.Words())
 		}
 	}

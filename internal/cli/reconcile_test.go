@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -111,9 +112,13 @@ func TestReconcileFindsRecoversAndReplays(t *testing.T) {
 	if _, said := c.want(2, slices.Concat(reconcile, []string{"--recover", "evt_lost,evt_typo"})...); !strings.Contains(said, `no event "evt_typo"`) {
 		t.Error(said)
 	}
-	for range 2 { // the second time there is nothing left to recover
-		c.want(1, slices.Concat(reconcile, []string{"--recover-all"})...)
+	var runs sync.WaitGroup
+	for range 3 {
+		other := *c
+		runs.Go(func() { other.want(1, slices.Concat(reconcile, []string{"--recover-all"})...) })
 	}
+	runs.Wait()
+	c.want(1, slices.Concat(reconcile, []string{"--recover-all"})...) // there is nothing left to recover
 	wantRows(t, c.rows(0, "event_id verdict rebuilt target endpoint attempt_count", "list", "via:reconcile"),
 		"evt_refused unchecked true /stripe payments 0",
 		"evt_lost unchecked true /stripe payments 0")
@@ -166,10 +171,11 @@ func TestReconcileThatCannotRun(t *testing.T) {
 		"--provider stripe":                     "--key-env",
 		"--provider stripe --key-env UNSET_KEY": "--key-env: the environment variable UNSET_KEY is not set",
 		"--provider stripe --key-env WRONG_KEY": "401: check the API credentials",
-		"--provider stripe --key-env API_KEY --since soon":          "write an age",
-		"--provider stripe --key-env API_KEY --since 1h --until 2h": "ends before it starts",
-		"--provider stripe --key-env API_KEY --endpoint other":      `no endpoint "other"`,
-		"--provider github --key-env API_KEY":                       "OWNER/REPO",
+		"--provider stripe --key-env API_KEY --since soon":            "write an age",
+		"--provider stripe --key-env API_KEY --since 1h --until 2h":   "ends before it starts",
+		"--provider stripe --key-env API_KEY --endpoint other":        `no endpoint "other"`,
+		"--provider stripe --key-env API_KEY --since 90d --until 60d": "nothing to compare",
+		"--provider github --key-env API_KEY":                         "OWNER/REPO",
 	} {
 		if _, said := c.want(2, append([]string{"reconcile", "--api-url", api.URL}, strings.Fields(flags)...)...); !strings.Contains(said, words) {
 			t.Errorf("%s: %s", flags, said)

@@ -54,8 +54,9 @@ func (e *OwnedError) Error() string {
 // Own makes this process the owner, so that it can call Listen on the engine.
 // It waits out another process's one-off command, but returns an *OwnedError
 // if that process is listening. The session can then still command that one.
-func (s *Session) Own(ctx context.Context) (*engine.Engine, error) {
-	for deadline := time.Now().Add(ownerWait); ; time.Sleep(ownerPoll) {
+// waiting, if not nil, is told once which process has kept it waiting for a second.
+func (s *Session) Own(ctx context.Context, waiting func(pid int)) (*engine.Engine, error) {
+	for began := time.Now(); ; time.Sleep(ownerPoll) {
 		status, err := s.Status(ctx, engine.StatusRequest{})
 		if e := s.owned(); e != nil {
 			return e, nil
@@ -67,8 +68,11 @@ func (s *Session) Own(ctx context.Context) (*engine.Engine, error) {
 			return nil, &OwnedError{s.dir, status}
 		case status.StandIn.URL != "": // it serves until it is interrupted
 			return nil, fmt.Errorf("`hookdrill stand-in` (process %d) holds the data folder %s; stop it, and start it again once this is listening", status.PID, s.dir)
-		case time.Now().After(deadline):
+		case time.Since(began) > ownerWait:
 			return nil, fmt.Errorf("another Hookdrill (process %d) is busy with the data folder %s; wait for it, or name another folder with --data", status.PID, s.dir)
+		case time.Since(began) > time.Second && waiting != nil:
+			waiting(status.PID)
+			waiting = nil
 		}
 	}
 }

@@ -28,7 +28,7 @@ func openSession(t *testing.T, dir datadir.Dir) *control.Session {
 
 func listeningOwner(t *testing.T, dir datadir.Dir) *control.Session {
 	s := openSession(t, dir)
-	e, err := s.Own(t.Context())
+	e, err := s.Own(t.Context(), nil)
 	if err == nil {
 		err = e.Listen(engine.ListenRequest{Addr: "127.0.0.1:0"})
 	}
@@ -93,7 +93,7 @@ func TestAWatcherSeesAnotherProcessesCommandAndEndsWithTheOwner(t *testing.T) {
 func TestSecondListenerIsToldWhoOwnsTheFolder(t *testing.T) {
 	dir := datadir.Dir(t.TempDir())
 	listeningOwner(t, dir)
-	_, err := openSession(t, dir).Own(t.Context())
+	_, err := openSession(t, dir).Own(t.Context(), nil)
 	if owned, ok := errors.AsType[*control.OwnedError](err); !ok || !strings.Contains(err.Error(), owned.Status.LocalURL) {
 		t.Errorf("got %v", err)
 	}
@@ -104,7 +104,7 @@ func TestAListenerDoesNotWaitOutALoneStandIn(t *testing.T) {
 	if _, err := openSession(t, dir).StandIn(t.Context(), engine.StandInRequest{Addr: "127.0.0.1:0"}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := openSession(t, dir).Own(t.Context()); err == nil || !strings.Contains(err.Error(), "hookdrill stand-in") {
+	if _, err := openSession(t, dir).Own(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "hookdrill stand-in") {
 		t.Errorf("got %v", err)
 	}
 }

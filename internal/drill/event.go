@@ -131,7 +131,7 @@ func (t *trial) edit(e *event, values map[string]string, prepared string) {
 		t.must(err, "set "+path)
 	}
 	t.reread(e, &e.request)
-	t.api.learn(e.about.ObjectID, e.request)
+	t.api.learn(e.about, e.request)
 }
 
 // fromProvider makes a request look as it does behind a reverse proxy that the

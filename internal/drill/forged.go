@@ -29,6 +29,7 @@ func needProof(p *plan) *obstacle {
 
 func forged(t *trial) {
 	believed := harm{meaning: "Anyone who knows the URL can have an order shipped without paying for it."}
+	t.revivals = 8 // each forgery may crash the app
 	var forgeries []*event
 	if t.provider.Signs() {
 		believed.advice = "Verify the signature over the raw body before anything else, and refuse a request that has none."
@@ -55,11 +56,10 @@ func forged(t *trial) {
 // forge sends a hostile request. A forgery that never reached the app shows nothing.
 func (t *trial) forge(e *event, req capture.Request) *event {
 	e.hostile = true
-	if d := t.sendAs(e, req); reached([]delivery{d}) == 0 {
-		t.revive()
-		if d = t.sendAs(e, req); reached([]delivery{d}) == 0 {
-			t.doubt("See the app's log.", "%s did not reach the app: %s", e.name, d.Error)
-		}
+	// An earlier one may have crashed the app, whose exit takes a moment to be seen.
+	if !t.await(t.holdTime(), func() bool { return reached([]delivery{t.sendAs(e, req)}) > 0 }) {
+		t.doubt("See the app's log: a request that anyone can send should not be able to stop it.",
+			"%s did not reach the app, which took the request before it and may have crashed on that: %s", e.name, e.last.Error)
 	}
 	return e
 }
@@ -100,6 +100,7 @@ func (t *trial) forgeSignatures() (forgeries []*event) {
 			continue
 		}
 		t.reread(e, &req)
+		t.api.forget(e.about.EventID)
 		forgeries = append(forgeries, t.forge(e, req))
 	}
 	return forgeries
@@ -138,7 +139,7 @@ func (t *trial) forgeSources() (forgeries []*event) {
 			actual, err = provider.Set(actual, "object.paid", strconv.FormatBool(status == "waiting_for_capture"))
 		}
 		t.must(err, "make an object that is "+status)
-		t.api.learn(e.about.ObjectID, actual)
+		t.api.learn(e.about, actual)
 		forgeries = append(forgeries, t.forge(e, e.request))
 	}
 	return forgeries

@@ -27,6 +27,7 @@ func needVictim(p *plan) *obstacle {
 }
 
 const (
+	commitKills  = 8  // at most, for an app whose database is never still
 	closingKills = 4  // that home in on the instant of the effect
 	spareKills   = 10 // at the earliest point, for an app that is quicker than a kill
 )
@@ -43,6 +44,10 @@ func killSweep(t *trial) {
 			s.killWhen(role, "as it was stored", func(e *event) { t.catch(t.stored, e, t.settle()) })
 		}
 		s.killWhen(role, "just after the effect", func(e *event) { t.catch(t.effects, e, t.settle()) })
+
+		if role == doer {
+			s.killAtEachCommit(role, 2*effect+t.holdTime())
+		}
 
 		span := reply
 		if role == doer {
@@ -84,6 +89,40 @@ type sweep struct {
 
 // killWhen tries one point, with an event of its own.
 func (s *sweep) killWhen(role, when string, reach func(*event)) landing {
+	e := s.event("the event whose %s was killed %s", role, when)
+	return s.killDuring(e, role, func() { reach(e) })
+}
+
+// killAtEachCommit kills just after the first commit of an event's handling,
+// then the second, and so on up to the effect. The gaps between commits are
+// where work is lost or repeated, and are often too short for a timed kill to hit.
+func (s *sweep) killAtEachCommit(role string, limit time.Duration) {
+	for n := 1; n <= commitKills; n++ {
+		// A kill that finds the effect made may only have come late, so it is tried once more.
+		if !s.killAtCommit(role, n, limit) && !s.killAtCommit(role, n, limit) { //nolint:staticcheck // two tries
+			return
+		}
+	}
+}
+
+// killAtCommit reports whether there is a later commit worth trying.
+func (s *sweep) killAtCommit(role string, n int, limit time.Duration) bool {
+	e := s.event("the event whose %s was killed at commit %d", role, n)
+	commits, err := s.effects.WatchCommits(s.ctx)
+	if err != nil {
+		e.aside = true
+		return false // the timed kills have to do
+	}
+	defer commits.Close()
+	landed := s.killDuring(e, role, func() {
+		for began := time.Now(); commits.Seen(s.ctx) < n && time.Since(began) < limit; {
+			s.stopIfCancelled()
+		}
+	})
+	return landed != afterEffect
+}
+
+func (s *sweep) killDuring(e *event, role string, moment func()) landing {
 	lost := harm{
 		"A crash in the middle of the work loses a paid order.",
 		"Do not mark an event as seen or done, or take its job off the queue, before its effect is committed. Pick up unfinished work after a crash.",
@@ -93,8 +132,7 @@ func (s *sweep) killWhen(role, when string, reach func(*event)) landing {
 		"Commit the effect and the event's done mark in one transaction. For a call to another service, send an idempotency key.",
 	}
 
-	e := s.event("the event whose %s was killed %s", role, when)
-	landed := s.sendAndKill(e, role, func() { reach(e) })
+	landed := s.sendAndKill(e, role, moment)
 	if s.kills++; landed == beforeReply || landed == beforeEffect {
 		s.midway++
 	}

@@ -39,7 +39,7 @@ func outOfOrder(t *trial) {
 	inOrder := forward[len(forward)-1]
 	before := t.stateOf(inOrder)
 	for _, e := range forward {
-		t.api.learn(e.about.ObjectID, e.request)
+		t.api.learn(e.about, e.request)
 		t.accept(e)
 		t.control() // it has been worked on, if the app keeps to the order of arrival
 	}

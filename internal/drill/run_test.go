@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/capturefile"
 	"github.com/hookdrill/hookdrill/internal/demo"
@@ -284,6 +285,7 @@ func TestProcesses(t *testing.T) {
 			report := run(t, setup)
 			expect(t, report, "undispatched", drill.Pass, "when the handler was killed")
 			expect(t, report, "kill-sweep", drill.Pass, "")
+			apptest.MustContain(t, table(report), "killed at commit 1", "reply was lost in a crash")
 			if !strings.Contains(table(report), "log   worker: ") {
 				t.Errorf("the app's log is missing:\n%s", table(report))
 			}

@@ -14,7 +14,7 @@ func (t *trial) poisons() (events []*event) {
 	add := func(name string, spoil func(*event) bool) {
 		e := t.event("%s", name)
 		if e.aside = true; spoil(e) {
-			t.api.learn(e.about.ObjectID, e.request)
+			t.api.learn(e.about, e.request)
 			events = append(events, e)
 		}
 	}

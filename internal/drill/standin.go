@@ -14,13 +14,16 @@ import (
 // A standIn plays the provider's API for a handler that re-reads the object. It
 // knows only the objects of this run's genuine events.
 type standIn struct {
-	objects sync.Map    // object id to *capture.Request
+	objects sync.Map    // an object's or event's id to *capture.Request
 	asked   atomic.Bool // the app has looked an object up
 }
 
-func (s *standIn) learn(objectID string, req capture.Request) { s.objects.Store(objectID, &req) }
+func (s *standIn) learn(about capture.Event, req capture.Request) {
+	s.objects.Store(about.EventID, &req)
+	s.objects.Store(about.ObjectID, &req)
+}
 
-func (s *standIn) forget(objectID string) { s.objects.Delete(objectID) }
+func (s *standIn) forget(id string) { s.objects.Delete(id) }
 
 func (s *standIn) lookUp(_, objectID string) *capture.Request {
 	s.asked.Store(true)

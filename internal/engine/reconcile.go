@@ -75,8 +75,8 @@ func (r *ReconciledEvent) Missing() bool {
 	return (r.Arrival == NeverCaptured || r.Arrival == OnlyRefused) && r.Effect != EffectDone
 }
 
-// Wrong reports whether the event is missing, or is known to have had no effect.
-func (r *ReconciledEvent) Wrong() bool { return r.Missing() || r.Effect == EffectNone }
+// Wrong reports whether the event is missing, or is known not to have taken effect exactly once.
+func (r *ReconciledEvent) Wrong() bool { return r.Missing() || r.Effect == EffectNone || r.Times > 1 }
 
 // Words says what became of the event.
 func (r *ReconciledEvent) Words() string {

@@ -209,6 +209,11 @@ func TestStandInAnswersFromCapturesButNotFromForgeries(t *testing.T) {
 		return fmt.Sprint(status, " ", body)
 	}
 	mustContain(t, get("in_evt_1"), "200 ", `"in_evt_1"`)
+	for id, want := range map[string]int{"evt_1": 200, "evt_2": 404} {
+		if status, body := fetch(t, http.DefaultClient, url+"/v1/events/"+id); status != want {
+			t.Errorf("the event %s: %d %s", id, status, body)
+		}
+	}
 	forgery := engine.ReplayRequest{Selection: engine.Selection{IDs: []int64{2}}, Destination: engine.Destination{To: apptest.Start(t, nil).URL()}}
 	must(r.Replay(t.Context(), forgery, func(engine.Replayed) {}))(t)
 	mustContain(t, get("in_evt_2"), "404 ")

@@ -79,11 +79,13 @@ func (e *Engine) teachStandIn(provider string, req *capture.Request) {
 }
 
 // latestAbout passes over what is unproven, or a forgery would vouch for itself.
-func (e *Engine) latestAbout(provider, objectID string) *capture.Request {
-	text := "verdict:valid,unchecked -is:refused provider:" + query.Quote(provider) + " object:" + query.Quote(objectID)
-	for c, err := range e.archive.reader.Records(e.archive.Find(e.ctx, text, Page{Newest: true, Limit: 1})) {
-		if err == nil {
-			return &c.Request
+func (e *Engine) latestAbout(provider, id string) *capture.Request {
+	for _, field := range []string{" object:", " event:"} {
+		text := "verdict:valid,unchecked -is:refused provider:" + query.Quote(provider) + field + query.Quote(id)
+		for c, err := range e.archive.reader.Records(e.archive.Find(e.ctx, text, Page{Newest: true, Limit: 1})) {
+			if err == nil {
+				return &c.Request
+			}
 		}
 	}
 	return nil

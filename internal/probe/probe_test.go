@@ -83,6 +83,19 @@ func checkSQL(t *testing.T, probe func(query string) *Probe) {
 	}
 }
 
+func checkCommits(t *testing.T, p *Probe, db *sql.DB) {
+	commits, err := p.WatchCommits(t.Context())
+	must(t, err)
+	defer commits.Close()
+	for want := range 3 {
+		if got := commits.Seen(t.Context()); got != want {
+			t.Errorf("saw %d commits, want %d", got, want)
+		}
+		_, err := db.Exec("update shipments set n = n + 1")
+		must(t, err)
+	}
+}
+
 func TestSQLite(t *testing.T) {
 	dir, name := t.TempDir(), "my app #1 100%.db"
 	early := open(t, Spec{SQLite: name, Query: "select count(*) from shipments"}, dir)
@@ -94,6 +107,7 @@ func TestSQLite(t *testing.T) {
 	must(t, err)
 	fill(t, db)
 	checkSQL(t, func(query string) *Probe { return open(t, Spec{SQLite: name, Query: query}, dir) })
+	checkCommits(t, early, db)
 	must(t, db.Close())
 	wantCount(t, early, "3")
 }
@@ -126,6 +140,9 @@ func TestServers(t *testing.T) {
 
 			p := probe("select count(*) from shipments")
 			wantCount(t, p, "3")
+			if c.spec.PostgresEnv != "" {
+				checkCommits(t, p, admin.db)
+			}
 			must(t, link.Break(t.Context()))
 			must(t, link.Mend(t.Context()))
 			wantCount(t, p, "3") // on a pool whose connection was cut

@@ -26,6 +26,7 @@ type database struct {
 	query        string
 	placeholders []string
 	file         string // of a SQLite database
+	versionQuery string // whose answer changes with each commit; "" if there is none
 }
 
 func newDatabase(db *sql.DB, d dialect, query string) (*database, error) {
@@ -49,7 +50,7 @@ func openSQLite(path, query string) (*database, error) {
 	}
 	// An app may replace its file when it starts, and an open connection would go on reading the old one.
 	db.SetMaxIdleConns(0)
-	d.file = path
+	d.file, d.versionQuery = path, `PRAGMA data_version`
 	return d, nil
 }
 
@@ -69,7 +70,11 @@ func openPostgres(variable string, env []string, query string) (*database, error
 	}
 	// Nothing is kept prepared, so a migration or a pooler cannot upset the next query.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	return newDatabase(stdlib.OpenDB(*config), postgresDialect, query)
+	d, err := newDatabase(stdlib.OpenDB(*config), postgresDialect, query)
+	if err == nil {
+		d.versionQuery = `SELECT txid_current_snapshot()::text`
+	}
+	return d, err
 }
 
 func openMySQL(variable string, env []string, query string) (*database, error) {

@@ -138,7 +138,8 @@ func (m *message) whole(r ref) string {
 	switch r.kind {
 	case "body_or_query":
 		if len(m.req.Body) == 0 {
-			return m.req.RawQuery()
+			_, query, _ := strings.Cut(m.target(), "?")
+			return query
 		}
 		fallthrough
 	case "body":

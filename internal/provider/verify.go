@@ -175,6 +175,13 @@ func (s *scheme) prove(m *message, k key) (proof, bool) {
 	if s.matches(m, k) {
 		return proof{scheme: s}, true
 	}
+	// A request for a bare origin has the path "/", but its provider signs the URL as it was typed.
+	if origin, slashed := strings.CutSuffix(m.url, "/"); slashed && m.target() == "/" && s.Signed.uses("url") {
+		bare := *m
+		if bare.url = origin; s.matches(&bare, k) {
+			return proof{scheme: s}, true
+		}
+	}
 	if !m.compressed() {
 		return proof{}, false
 	}

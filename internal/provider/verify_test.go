@@ -2,9 +2,12 @@ package provider_test
 
 import (
 	"crypto/ed25519"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -95,6 +98,26 @@ func TestURLIsVerifiedAsPublicAndSignedAsChosen(t *testing.T) {
 	in := input(sign("twilio", sample("twilio", ""), "k"), "k")
 	in.URL = "https://shop.example:443/hooks"
 	wantVerdict(t, get("twilio").Examine(in), capture.Valid, "")
+}
+
+func TestABareOriginIsSignedWithOrWithoutItsSlash(t *testing.T) {
+	p := get("square")
+	for signed, want := range map[string]capture.Verdict{"https://a.example": capture.Valid, "https://a.example/": capture.Valid, "https://b.example": capture.Invalid} {
+		in := input(must(p.Sign(sample("square", ""), provider.Signing{Secret: "k", URL: signed})).Request, "k")
+		in.URL = "https://a.example/"
+		wantVerdict(t, p.Examine(in), want, "")
+	}
+}
+
+func TestASignedQueryIncludesTheTargetsOwn(t *testing.T) {
+	p, req := get("cloudpayments"), capture.Request{Method: "GET", Target: "/?TransactionId=1"}
+	const joined = "http://localhost/hook?r=1&TransactionId=1"
+	req = must(p.Sign(req, provider.Signing{Secret: "k", URL: joined})).Request
+	mac := hmac.New(sha256.New, []byte("k"))
+	mac.Write([]byte("r=1&TransactionId=1"))
+	if got := req.Headers.Get("Content-HMAC"); got != base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
+		t.Errorf("signed as %q", got)
+	}
 }
 
 func TestAmbiguityIsSettledByTheSecretOrStated(t *testing.T) {
