@@ -151,7 +151,16 @@ func BenchmarkExportAndImport(b *testing.B) {
 		from, to := newCLI(b), newCLI(b)
 		fill(b, from.Data, size)
 		file := filepath.Join(b.TempDir(), "all.hookdrill")
-		exports[i], imports[i] = timed(b, from, "export", "-o", file), timed(b, to, "import", file)
+		measure := func(into *run, c *apptest.CLI, args ...string) func() float64 {
+			return func() float64 {
+				check(b, os.RemoveAll(to.Data))
+				r := timed(b, c, args...)
+				into.peak = max(into.peak, r.peak)
+				return r.milliseconds
+			}
+		}
+		r := medians(measure(&exports[i], from, "export", "-o", file), measure(&imports[i], to, "import", file))
+		exports[i].milliseconds, imports[i].milliseconds = r[0], r[1]
 	}
 	for name, r := range map[string][2]run{"Export": exports, "Import": imports} {
 		report(name+" time, 100,000 / 10,000", r[1].milliseconds/r[0].milliseconds, target{most: 12}, "%.0f ms against %.0f ms", r[1].milliseconds, r[0].milliseconds)
