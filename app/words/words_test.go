@@ -122,6 +122,7 @@ func TestPhrase(t *testing.T) {
 		"Not checked: there is no [drill.stored] probe. A 200 does not prove it.": "Не проверено: нет пробы [drill.stored]. Ответ 200 этого не доказывает.",
 		"acknowledged with 200 in 4.6 ms; stored; one effect":                     "подтверждено кодом 200 за 4.6 мс; сохранено; один эффект",
 		"SHA-1 of {body}, hex, in the X-Sig header as v1={sig}; good for 5 min":   "SHA-1 от {body}, hex, в заголовке X-Sig в виде v1={sig}; действует 5 мин",
+		"the event whose worker was killed at commit 2 took effect twice":         "событие (воркер убит на коммите 2) сработало дважды",
 		"Nothing known, 100%d: so; it stays. As it is.":                           "Nothing known, 100%d: so; it stays. As it is.",
 	} {
 		if got := ru.Phrase(english); got != want {
