@@ -142,8 +142,11 @@ func (s *Scrubber) leaf(at place, text []byte, l leaf, inPerson bool) []edit {
 			}
 		}
 	}
+	if at.keys = l.keys; c.secret && l.isNumber && len(value) >= minSecret { // a shorter one is a flag or a count
+		s.credential(at, value, l.start, l.end, true)
+		return []edit{{l.start, l.end, "0"}} // the placeholder is no number
+	}
 	if dropped && !l.isNumber {
-		at.keys = l.keys
 		return s.credential(at, value, l.start, l.end, false)
 	}
 	return shift(l.escaping.lift(raw, s.value(at, l.keys, f, value)), l.start)

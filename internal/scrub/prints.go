@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -38,7 +39,7 @@ func printOf(text string) Print {
 }
 
 // Prints returns the prints of a secret as it is and as it may be written:
-// escaped, in hex, or anywhere inside Base64.
+// escaped, in hex, in UTF-16, or anywhere inside Base64.
 func Prints(secret string) []Print {
 	secret = strings.TrimSpace(secret)
 	parts := []string{secret}
@@ -65,6 +66,15 @@ func spellings(secret string) []string {
 	forms := []string{
 		secret, url.QueryEscape(secret), html.EscapeString(secret), quoted, strings.ReplaceAll(quoted, "/", `\/`),
 		inHex, strings.ToUpper(inHex), base64.RawStdEncoding.EncodeToString([]byte(secret)),
+	}
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		var wide []byte
+		for _, unit := range utf16.Encode([]rune(secret)) {
+			wide = order.AppendUint16(wide, unit)
+		}
+		if len(wide) >= minSecret {
+			forms = append(forms, string(wide))
+		}
 	}
 	for _, code := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		for before := range 3 {

@@ -121,6 +121,24 @@ func TestABodyLosesAHeaderOrAURLsPasswordThatItRepeats(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatIsANumberGoes(t *testing.T) {
+	got := scrub.New(scrub.Options{}).Record(record(`{"password":482913,"has_password":1}`))
+	if string(got.Request.Body) != `{"password":0,"has_password":1}` {
+		t.Errorf("got %s", got.Request.Body)
+	}
+}
+
+func TestAConfiguredSecretGoesFromUTF16(t *testing.T) {
+	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") }
+	for _, ends := range [][2]string{{"\xff\xfe", "\x00"}, {"\xfe\xff\x00", ""}} {
+		r := record(ends[0] + wide("key planted-secret") + ends[1])
+		got := string(scrub.New(scrub.Options{Secrets: scrub.Prints("planted-secret")}).Record(r).Request.Body)
+		if strings.Contains(got, wide("planted")) || !strings.Contains(got, wide("key")) {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func TestSlacksVerificationToken(t *testing.T) {
 	r := record("token=planted&team_id=T1")
 	r.Provider = "slack"
