@@ -38,7 +38,7 @@ const willBeSkipped = "will be skipped: "
 func Inspect(ctx context.Context, s Setup) []Check {
 	p, err := newPlan(s)
 	if err != nil {
-		return []Check{{"set-up", false, (&plan{mask: scrub.NewMask()}).clean(err.Error())}}
+		return []Check{{"set-up", false, oneLine(scrub.NewMask().Text(err.Error()))}}
 	}
 	about := p.provider.Identify(&p.templates[0])
 	checks := []Check{{"event", true, strings.Join(append([]string{p.provider.Name() + " " + about.EventType + "."}, p.notes...), " ")}}

@@ -151,6 +151,8 @@ func (p *plan) named(role string) []string {
 }
 
 // clean makes text from the app or from a capture fit for one line of a report.
-func (p *plan) clean(text string) string {
-	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(p.mask.Text(text), 1000)))
+func (p *plan) clean(text string) string { return oneLine(p.mask.Text(text)) }
+
+func oneLine(text string) string {
+	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(text, 1000)))
 }

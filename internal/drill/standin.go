@@ -25,9 +25,9 @@ func (s *standIn) learn(about capture.Event, req capture.Request) {
 
 func (s *standIn) forget(id string) { s.objects.Delete(id) }
 
-func (s *standIn) lookUp(_, objectID string) *capture.Request {
+func (s *standIn) lookUp(_, id string) *capture.Request {
 	s.asked.Store(true)
-	found, _ := s.objects.Load(objectID)
+	found, _ := s.objects.Load(id)
 	req, _ := found.(*capture.Request)
 	return req
 }

@@ -71,8 +71,12 @@ func (e *Engine) workOff(ctx context.Context, ep *endpoint, wake bell, states []
 			e.trouble(err)
 			sleep(ctx, time.Second)
 		case len(ids) == 0:
+			wait := idlePoll
+			if !next.IsZero() {
+				wait = min(wait, time.Until(next))
+			}
 			idle()
-			waitFor(ctx, wake, min(time.Until(cmp.Or(next, time.Now().Add(idlePoll))), idlePoll))
+			waitFor(ctx, wake, wait)
 		}
 	}
 }

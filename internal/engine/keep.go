@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,16 +105,22 @@ func (a *Archive) PreviewDelete(ctx context.Context, req DeleteRequest) (result 
 }
 
 // previewDeleteAll reads only the few captures that may be spared.
-func (a *Archive) previewDeleteAll(ctx context.Context, force bool) (result Deleted, err error) {
-	for _, text := range []string{"is:waiting", "state:dead", "is:pinned -is:waiting -state:dead"} {
-		if n := 0; err == nil && !force {
-			n, err = a.Count(ctx, Selection{Query: text})
-			result.Spared += n
-		}
+func (a *Archive) previewDeleteAll(ctx context.Context, force bool) (Deleted, error) {
+	extent, err := a.Extent()
+	if err != nil || force {
+		return Deleted{Deleted: int(extent.Count)}, err
 	}
-	extent, extentErr := a.Extent()
-	result.Deleted = int(extent.Count) - result.Spared
-	return result, cmp.Or(err, extentErr)
+	spared := 0
+	// Between them these name what is precious, each capture once, and each has an index.
+	for _, text := range []string{"is:waiting", "state:dead", "is:pinned -is:waiting -state:dead"} {
+		n, err := a.Count(ctx, Selection{Query: text})
+		if err != nil {
+			return Deleted{}, err
+		}
+		spared += n
+	}
+	// What has arrived since the count may be among the spared.
+	return Deleted{Deleted: max(int(extent.Count)-spared, 0), Spared: spared}, nil
 }
 
 // Delete removes captures with their attempts.

@@ -142,7 +142,8 @@ func (s *Scrubber) leaf(at place, text []byte, l leaf, inPerson bool) []edit {
 			}
 		}
 	}
-	if at.keys = l.keys; c.secret && l.isNumber && len(value) >= minSecret { // a shorter one is a flag or a count
+	at.keys = l.keys
+	if c.secret && l.isNumber && len(value) >= minSecret { // a shorter one is a flag or a count
 		s.credential(at, value, l.start, l.end, true)
 		return []edit{{l.start, l.end, "0"}} // the placeholder is no number
 	}
