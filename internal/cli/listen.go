@@ -104,6 +104,7 @@ func (a *app) listen(ctx context.Context, o *listenOptions) error {
 	if err != nil {
 		return err
 	}
+	watch := e.Subscribe(a.followed(o.quiet))
 	if err := e.Listen(o.request); err != nil {
 		return err
 	}
@@ -134,20 +135,26 @@ func (a *app) listen(ctx context.Context, o *listenOptions) error {
 			e.Report(err)
 		})
 	}
-	watch := engine.WatchRequest{Captures: 50, Lines: true} // a terminal shows no more than 1,000 lines a second
-	if o.quiet {
-		watch = engine.WatchRequest{}
-	} else if a.json {
-		watch.Captures = 20_000
-	}
 	// What it prints often ends up in a log, and many providers put a token in the URL.
 	mask := scrub.NewMask()
-	return a.session.Watch(ctx, watch, func(c engine.Change) {
+	watch(ctx, func(c engine.Change) {
 		for i := 0; i < len(c.Captures) && !a.json; i++ {
 			c.Captures[i].Target = mask.URL(c.Captures[i].Target)
 		}
 		a.printChange(c)
 	})
+	return nil
+}
+
+// followed says what listen prints as it happens.
+func (a *app) followed(quiet bool) engine.WatchRequest {
+	switch {
+	case quiet:
+		return engine.WatchRequest{}
+	case a.json:
+		return engine.WatchRequest{Captures: 20_000, Lines: true}
+	}
+	return engine.WatchRequest{Captures: 50, Lines: true} // a terminal shows no more than 1,000 lines a second
 }
 
 func (a *app) printChange(c engine.Change) {

@@ -133,11 +133,23 @@ func (e *Engine) trouble(err error) {
 // Watch calls changed at once, with this run's latest notices, and then after
 // every change, at most twenty times a second, until ctx ends or the engine closes.
 func (e *Engine) Watch(ctx context.Context, req WatchRequest, changed func(Change)) (None, error) {
+	e.Subscribe(req)(ctx, changed)
+	return None{}, nil
+}
+
+// Subscribe is Watch in two steps, for a front that must miss nothing of what it
+// is about to start: changes are kept from now on, until watch hands them over.
+func (e *Engine) Subscribe(req WatchRequest) (watch func(ctx context.Context, changed func(Change))) {
 	w, ws := &watcher{WatchRequest: req, wake: newBell()}, &e.watchers
 	ws.mu.Lock()
+	defer ws.mu.Unlock()
 	w.pending.Notices = slices.Clone(ws.notices)
 	ws.all = append(ws.all, w)
-	ws.mu.Unlock()
+	return func(ctx context.Context, changed func(Change)) { e.handOver(ctx, w, changed) }
+}
+
+func (e *Engine) handOver(ctx context.Context, w *watcher, changed func(Change)) {
+	ws := &e.watchers
 	for last := false; !last; {
 		last = ctx.Err() != nil || e.ctx.Err() != nil
 		ws.mu.Lock()
@@ -156,7 +168,6 @@ func (e *Engine) Watch(ctx context.Context, req WatchRequest, changed func(Chang
 			}
 		}
 	}
-	return None{}, nil
 }
 
 // Raise asks the open window to come to the front.
