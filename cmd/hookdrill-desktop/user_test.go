@@ -73,7 +73,13 @@ type user struct {
 	started   time.Time
 	questions *os.File
 	answers   *json.Decoder
+	clicked   bool      // since the last answer
+	clickSeen time.Time // when the window had taken the last click
 }
+
+// clickGap is longer than a double click, for Fyne's fields and for our lists. Until it has
+// passed, another click may select a word, open a row, or be forgotten with the one before.
+const clickGap = 420 * time.Millisecond
 
 func dataIn(home string) datadir.Dir { return datadir.Dir(filepath.Join(home, "data")) }
 
@@ -147,6 +153,9 @@ func (u *user) ask(question string, reply any) {
 	_, err := fmt.Fprintln(u.questions, question)
 	must(u.t, err)
 	must(u.t, u.answers.Decode(reply))
+	if u.clicked {
+		u.clicked, u.clickSeen = false, time.Now()
+	}
 }
 
 // snap leaves a picture of a failure among the test's artifacts, if ImageMagick is installed.
@@ -195,7 +204,7 @@ func (u *user) seeNo(text string) {
 	u.until(fmt.Sprintf("%q to go", text), func(s screen) bool { return !strings.Contains(s.text(), text) })
 }
 
-// find waits until a piece with exactly this text has come to rest, and
+// find waits until a piece with exactly this text has come to rest and can be clicked, and
 // returns where. Of several it takes the nth, counting from the end if negative.
 func (u *user) find(text string, nth int) box {
 	u.t.Helper()
@@ -210,7 +219,7 @@ func (u *user) find(text string, nth int) box {
 			at, rested = now, 0
 		}
 		rested++
-		return rested > 3
+		return rested > 3 && time.Since(u.clickSeen) > clickGap
 	})
 	return at
 }
@@ -218,6 +227,7 @@ func (u *user) find(text string, nth int) box {
 func (u *user) clickAt(x, y float32, button string) {
 	u.t.Helper()
 	u.run("xdotool", "mousemove", fmt.Sprint(int(x)), fmt.Sprint(int(y)), "click", "--delay", "0", button)
+	u.clicked = true
 }
 
 func (u *user) clickNth(text string, nth int, button string) {
