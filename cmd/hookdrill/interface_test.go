@@ -114,6 +114,20 @@ func TestListenPrintsNoCredential(t *testing.T) {
 	apptest.MustContain(t, logs, "checking with REDACTED")
 }
 
+func TestAProcessLogHidesASecretThatIsSavedWhileItRuns(t *testing.T) {
+	c := newCLI(t)
+	c.Env = append(c.Env, "PASTED=plain words")
+	file := "[[endpoint]]\nname = 'payments'\n[[process]]\nname = 'app'\nrun = 'echo my key is plain words; sleep 600'\n"
+	if err := os.WriteFile(filepath.Join(c.Dir, "hookdrill.toml"), []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := c.Listen("-f", "hookdrill.toml", "--no-start")
+	c.Run(0, "secret", "add", "--endpoint", "payments", "--secret-env", "PASTED")
+	c.Run(0, "process", "start", "app")
+	apptest.Eventually(t, "the line is printed", func() bool { return strings.Contains(l.Output(), "my key is") })
+	apptest.MustContain(t, l.Output(), "my key is REDACTED")
+}
+
 func TestFileRunsItsProcessesAndQueueIsControlledFromOutside(t *testing.T) {
 	c, app := newCLI(t), apptest.Start(t, func(apptest.Request) string { return apptest.Reply(400, "") })
 	file := "[[endpoint]]\nname = 'payments'\nsecret_env = 'SECRET'\nmode = 'queue'\nforward = '" + app.URL() + "'\n[[process]]\nname = 'worker'\nrun = 'echo started in $PWD; sleep 600'\n"

@@ -43,9 +43,7 @@ func forged(t *trial) {
 		t.doubt("", "the fault did not fire: no forgery could be made of this event")
 	}
 	t.expectNone(believed, forgeries...)
-	if t.provider.Signs() {
-		t.forgeAhead(believed)
-	}
+	t.forgeAhead(believed)
 
 	if slices.ContainsFunc(forgeries, func(e *event) bool { return e.acknowledged }) {
 		t.note("The app acknowledges forgeries. That is safe, but it also means that real events are lost while a secret is wrong.")
@@ -72,11 +70,17 @@ func (t *trial) forgeAhead(believed harm) {
 	}
 
 	e := t.event("the genuine event that followed its forgery")
-	req, ok := t.provider.Corrupt(t.next(e))
-	if e.aside = true; !ok {
+	e.aside = true
+	if !t.provider.Signs() {
+		t.api.forget(e.about.ObjectID)
+		t.forge(e, calledFrom(e.request, outsider))
+		t.control() // a worker that asks the API must do so before the object exists
+		t.api.learn(e.about, e.request)
+	} else if req, ok := t.provider.Corrupt(t.next(e)); ok {
+		t.forge(e, req)
+	} else {
 		return
 	}
-	t.forge(e, req)
 	e.hostile, e.acknowledged = false, false
 	t.deliver(blocked, e)
 	t.expectOne(blocked, believed, e)

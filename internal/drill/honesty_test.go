@@ -227,10 +227,11 @@ func TestYooKassaHandlers(t *testing.T) {
 	}
 	trusting := func(trust func(hook) bool) func(*app, hook) int {
 		return func(a *app, h hook) int {
-			if !trust(h) {
+			if trust(h) {
+				a.ship(h)
+			} else if !h.repeat {
 				return http.StatusForbidden
 			}
-			a.ship(h)
 			return 200
 		}
 	}
@@ -260,7 +261,9 @@ func TestYooKassaHandlers(t *testing.T) {
 		"no check":             {trusting(func(hook) bool { return true }), effectsProbe, "forged", drill.Fail, "wrong address"},
 		"the proxy's hop":      {byAddress(false), effectsProbe, "forged", drill.Pass, "only its check of the address"},
 		"the caller's own hop": {byAddress(true), effectsProbe, "forged", drill.Fail, "claims the provider's address"},
-		"the API alone":        rereading(func(_ int, status string) bool { return status == "succeeded" }, drill.Pass, "none of 6"),
+		"the id noted before the check": {trusting(func(h hook) bool { return !h.repeat && strings.HasPrefix(hop(h, false), "185.71.7") }),
+			effectsProbe, "forged", drill.Fail, "take the real event for a repeat"},
+		"the API alone": rereading(func(_ int, status string) bool { return status == "succeeded" }, drill.Pass, "none of 6"),
 		"the API, not its status": rereading(func(code int, _ string) bool { return code == http.StatusOK },
 			drill.Fail, "shows as pending"),
 		"the API, and anything but pending": rereading(func(code int, status string) bool { return code == http.StatusOK && status != "pending" },

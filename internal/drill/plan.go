@@ -23,6 +23,7 @@ type Setup struct {
 	File     *config.File
 	Catalog  *provider.Catalog
 	TestKeys *provider.TestKeys // for providers that sign with a private key; may be nil
+	Mask     *scrub.Mask        // reports are shared, and quote whatever the app prints; may be nil
 	Secret   string             // "" takes it from the endpoint's secret_env
 	Env      []string           // NAME=value, added to this program's environment for processes, probes and commands
 	Names    []string           // none means all
@@ -56,7 +57,6 @@ type plan struct {
 	recorded  []capture.Request // the usable part of the capture file
 	templates []capture.Request // what events are made from; the baseline leaves only one
 	notes     []string
-	mask      *scrub.Mask // reports are shared, and quote whatever the app prints
 }
 
 func newPlan(s Setup) (*plan, error) {
@@ -86,7 +86,8 @@ func newPlan(s Setup) (*plan, error) {
 	if err := p.findSecret(); err != nil {
 		return nil, err
 	}
-	p.mask = scrub.NewMask(append(scrub.SecretsIn(append(os.Environ(), p.Env...), s.File.SecretVariables()), p.Secret)...)
+	p.Mask = cmp.Or(p.Mask, scrub.NewMask())
+	p.Mask.Hide(append(scrub.SecretsIn(append(os.Environ(), p.Env...), s.File.SecretVariables()), p.Secret)...)
 	_, err = p.signed(p.templates[0], time.Now())
 	return p, err
 }
@@ -151,7 +152,7 @@ func (p *plan) named(role string) []string {
 }
 
 // clean makes text from the app or from a capture fit for one line of a report.
-func (p *plan) clean(text string) string { return oneLine(p.mask.Text(text)) }
+func (p *plan) clean(text string) string { return oneLine(p.Mask.Text(text)) }
 
 func oneLine(text string) string {
 	return capture.Printable(strings.NewReplacer("\n", " ", "\t", "  ").Replace(capture.Shorten(text, 1000)))

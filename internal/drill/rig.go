@@ -73,7 +73,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 	for _, spec := range r.File.Processes {
 		r.announce(Progress{Stage: Running, Text: "starting " + spec.Name})
 		if err := r.start(ctx, spec); err != nil {
-			return errors.New(r.mask.Text(err.Error()))
+			return errors.New(r.Mask.Text(err.Error()))
 		}
 	}
 	return nil

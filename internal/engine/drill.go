@@ -54,7 +54,7 @@ func (e *Engine) Drill(ctx context.Context, req DrillRequest, progress func(dril
 
 func (e *Engine) drillSetup(req DrillRequest) (drill.Setup, error) {
 	setup := drill.Setup{
-		Catalog: e.catalog.Load(), TestKeys: e.testKeys,
+		Catalog: e.catalog.Load(), TestKeys: e.testKeys, Mask: e.mask,
 		Names: req.Names, Seed: req.Seed, AllowRemote: req.AllowRemote, Env: req.Env,
 	}
 	var err error

@@ -23,6 +23,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/metrics"
 	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/providerapi"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 	"github.com/hookdrill/hookdrill/internal/store"
 )
 
@@ -45,6 +46,7 @@ type Engine struct {
 	metrics      *metrics.Recorder
 	gate         *ingress.Gate
 	guard        *guard
+	mask         *scrub.Mask // knows every secret used in this run
 	watchers     watchers
 	backlog      backlogCache
 
@@ -77,7 +79,7 @@ type Engine struct {
 
 // Open makes this process the folder's owner, or returns datadir.ErrOwned.
 func Open(dir datadir.Dir) (_ *Engine, err error) {
-	e := &Engine{testKeys: provider.LoadTestKeys(dir.Keys()), certificates: providerapi.NewCertificates(), guard: newGuard(dir)}
+	e := &Engine{testKeys: provider.LoadTestKeys(dir.Keys()), certificates: providerapi.NewCertificates(), guard: newGuard(dir), mask: scrub.NewMask()}
 	if e.unlock, err = dir.Lock(); err != nil {
 		return nil, err
 	}

@@ -68,8 +68,8 @@ func (e *Engine) loadFile(s *setup, path string, agreed func(digest string) bool
 	}
 	s.file, s.agreed = f, agreed(describeFile(f).Digest)
 	if s.agreed && len(f.Processes) > 0 {
-		mask := scrub.NewMask(scrub.SecretsIn(os.Environ(), f.SecretVariables())...)
-		s.supervisor, err = process.NewSupervisor(f.Processes, process.Options{Dir: f.Dir, OnChange: e.watchers.changed, OnLine: e.watchers.line, Mask: mask.Text})
+		e.mask.Hide(scrub.SecretsIn(os.Environ(), f.SecretVariables())...)
+		s.supervisor, err = process.NewSupervisor(f.Processes, process.Options{Dir: f.Dir, OnChange: e.watchers.changed, OnLine: e.watchers.line, Mask: e.mask.Text})
 	}
 	return err
 }

@@ -81,13 +81,14 @@ func (a *Archive) parsePrints(content []byte) (prints []scrub.Print, err error) 
 	return prints, nil
 }
 
-// rememberSecret keeps a secret's prints. The app may repeat it in a reply, and
-// an export must then drop it although its variable is no longer set.
+// rememberSecret hides a secret from logs, and keeps its prints. The app may repeat
+// it in a reply, and an export must then drop it although its variable is no longer set.
 func (e *Engine) rememberSecret(value string) {
 	fresh := scrub.Prints(value)
 	if len(fresh) == 0 || value == sampleSecret {
 		return
 	}
+	e.mask.Hide(value)
 	err := e.archive.updateKeyFile(printsFile, func(content []byte) ([]byte, error) {
 		prints, err := e.archive.parsePrints(content)
 		fresh = slices.DeleteFunc(fresh, func(p scrub.Print) bool { return slices.Contains(prints, p) })

@@ -76,7 +76,7 @@ func (s *Scrubber) plain(at place, raw []byte) (edits []edit) {
 func (s *Scrubber) byLook(at place, e escaping, raw []byte, cards bool) []edit {
 	text := e.decode(raw)
 	edits := append(s.patterns(at, text, cards), s.urlPasswords(at, text)...)
-	if !at.exact {
+	if !at.exact || bytes.IndexByte(text, '?') >= 0 {
 		edits = append(edits, s.assignments(at, text)...)
 	}
 	return e.lift(raw, edits)
@@ -127,10 +127,10 @@ func (s *Scrubber) leaf(at place, text []byte, l leaf, inPerson bool) []edit {
 	f.isNumber = l.isNumber
 	key, _ := lastKeys(l.keys)
 	c := s.classOf(key)
-	// Slack repeats its verification token under a name that other providers give to carts and signatures.
-	isSlackToken := s.event.Provider == "slack" && key == "token"
+	// Slack's verification token, and the one that answers as a Discord bot, have a name that others give to carts and signatures.
+	isBotToken := key == "token" && (s.event.Provider == "slack" || s.event.Provider == "discord")
 	isHeader := c.credential && (bytes.HasPrefix(value, []byte("Bearer ")) || bytes.HasPrefix(value, []byte("Basic ")))
-	dropped := c.secret || c.credential && !at.exact || isSlackToken || isHeader ||
+	dropped := c.secret || c.credential && !at.exact || isBotToken || isHeader ||
 		slices.ContainsFunc(s.fields, func(path []string) bool { return endsWith(l.keys, path) })
 	if c.secret && at.exact && bytes.Contains(value, []byte("_secret_")) {
 		dropped, f.kind = false, Handle // Stripe's client secret belongs to one payment, and is meant for a browser

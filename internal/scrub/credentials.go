@@ -94,8 +94,7 @@ func (s *Scrubber) address(at place, text []byte) []edit {
 	for raw := range bytes.SplitSeq(path[offset:], []byte("/")) {
 		segment := inAnything.decode(raw)
 		named := s.classOf(previous).credential && !strings.HasSuffix(previous, "auth") && previous != "session" || previous == "key"
-		isID := string(segment) == s.event.ObjectID || string(segment) == s.event.EventID
-		if !isID && (looksRandom(segment) || named && len(segment) >= minAnywhere) {
+		if !s.isID(segment) && (looksRandom(segment) || named && len(segment) >= minAnywhere) {
 			edits = append(edits, s.credential(at, segment, offset, offset+len(raw), true)...)
 		} else {
 			edits = append(edits, shift(inAnything.lift(raw, s.patterns(at, segment, true)), offset)...)
@@ -103,6 +102,10 @@ func (s *Scrubber) address(at place, text []byte) []edit {
 		offset, previous = offset+len(raw)+1, string(segment)
 	}
 	return edits
+}
+
+func (s *Scrubber) isID(value []byte) bool {
+	return string(value) == s.event.ObjectID || string(value) == s.event.EventID
 }
 
 // urlCredentials drops a URL's user and password and the tokens in its query.
@@ -172,13 +175,14 @@ func looksRandom(text []byte) bool {
 }
 
 // assignments drops tokens from logs and debug pages: NAME_SECRET=value and "Bearer value".
+// Of a request it drops only a long one in a link's query, unless that is the id of the event or its object.
 func (s *Scrubber) assignments(at place, text []byte) (edits []edit) {
 	const tokenBytes = "_-+/=.~%:!*@$"
 	take := func(start, shortest int) int {
 		start += len(text[start:]) - len(bytes.TrimLeft(text[start:], `"'`))
 		end := start + span(text[start:], tokenBytes)
-		if end-start >= shortest {
-			edits = append(edits, s.credential(at, text[start:end], start, end, true)...)
+		if value := text[start:end]; len(value) >= shortest && (!at.exact || !s.isID(value)) {
+			edits = append(edits, s.credential(at, value, start, end, true)...)
 		}
 		return end - 1
 	}
@@ -189,11 +193,15 @@ func (s *Scrubber) assignments(at place, text []byte) (edits []edit) {
 			for name > 0 && i-name < 64 && (isAlphanumeric(text[name-1]) || text[name-1] == '_') {
 				name--
 			}
-			if s.classOf(string(text[name:i])).credential {
+			switch {
+			case !s.classOf(string(text[name:i])).credential:
+			case !at.exact:
 				i = take(i+1, minSecret)
+			case name > 0 && strings.IndexByte("?&;-", text[name-1]) >= 0:
+				i = take(i+1, 2*minAnywhere)
 			}
 		case ' ':
-			if bytes.HasSuffix(text[:i], []byte("Bearer")) || bytes.HasSuffix(text[:i], []byte(": Basic")) {
+			if !at.exact && (bytes.HasSuffix(text[:i], []byte("Bearer")) || bytes.HasSuffix(text[:i], []byte(": Basic"))) {
 				i = take(i+1, minAnywhere+4)
 			}
 		}

@@ -13,19 +13,21 @@ type Mask struct {
 	scrubber *Scrubber
 }
 
-// NewMask hides these secrets besides what gives itself away. Of a connection
-// string it also hides the password alone.
-func NewMask(secrets ...string) *Mask {
-	var o Options
+// NewMask hides what gives itself away as a credential.
+func NewMask() *Mask { return &Mask{scrubber: New(Options{})} }
+
+// Hide adds secrets to hide from now on. Of a connection string it also hides the password alone.
+func (m *Mask) Hide(secrets ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, secret := range secrets {
-		o.Secrets = append(o.Secrets, Prints(secret)...)
+		m.scrubber.seek(Prints(secret))
 		if u, err := url.Parse(secret); err == nil {
 			if password, _ := u.User.Password(); len(password) >= minAnywhere {
-				o.Secrets = append(o.Secrets, Prints(password)...)
+				m.scrubber.seek(Prints(password))
 			}
 		}
 	}
-	return &Mask{scrubber: New(o)}
 }
 
 // Text cleans one line.

@@ -59,9 +59,7 @@ func New(o Options) *Scrubber {
 	}
 	s := &Scrubber{options: o, pseudonyms: newPseudonyms(o.Key), classes: map[string]*class{}, pathUsed: make([]bool, len(o.Paths))}
 	s.lastClass = &s.unclassed
-	for _, p := range o.Secrets {
-		s.configured.add(sought{Print: p, kind: Secret})
-	}
+	s.seek(o.Secrets)
 	for _, prefix := range strings.Fields(keyPrefixes) {
 		key := known(prefix, Secret, false)
 		key.isPrefix = true
@@ -74,6 +72,12 @@ func New(o Options) *Scrubber {
 		s.paths = append(s.paths, query.SplitPath(strings.TrimPrefix(path, "body.")))
 	}
 	return s
+}
+
+func (s *Scrubber) seek(secrets []Print) {
+	for _, p := range secrets {
+		s.configured.add(sought{Print: p, kind: Secret})
+	}
 }
 
 // Record returns a clean copy of r, marked Altered if its request has changed.

@@ -121,6 +121,26 @@ func TestABodyLosesAHeaderOrAURLsPasswordThatItRepeats(t *testing.T) {
 	}
 }
 
+func TestALinkInABodyLosesItsTokenButNotTheObjectsID(t *testing.T) {
+	const body = `{"file":"https:\/\/a.example\/f?x=1\u0026access_token=%s&y=2","s3":"https://a.example/f?X-Amz-Security-Token=%[1]s",
+		"approve":"https://a.example/checkout?token=5O190127TN364715T","comment":"why? set api_token=0123456789abcdef0123"}`
+	r := record(fmt.Sprintf(body, "AbC%2Fd0123456789xyz%3D"))
+	r.ObjectID = "5O190127TN364715T"
+	if got := scrub.New(scrub.Options{}).Record(r); string(got.Request.Body) != fmt.Sprintf(body, scrub.Placeholder) {
+		t.Errorf("got %s", got.Request.Body)
+	}
+}
+
+func TestOnlyABotsBareTokenGoes(t *testing.T) {
+	for provider, want := range map[string]string{"slack": "REDACTED", "discord": "REDACTED", "shopify": "aW50ZXJhY3Rpb24"} {
+		r := record(`{"token":"aW50ZXJhY3Rpb24"}`)
+		r.Provider = provider
+		if got := scrub.New(scrub.Options{}).Record(r); string(got.Request.Body) != `{"token":"`+want+`"}` {
+			t.Errorf("%s: got %s", provider, got.Request.Body)
+		}
+	}
+}
+
 func TestAPasswordThatIsANumberGoes(t *testing.T) {
 	got := scrub.New(scrub.Options{}).Record(record(`{"password":482913,"has_password":1}`))
 	if string(got.Request.Body) != `{"password":0,"has_password":1}` {
