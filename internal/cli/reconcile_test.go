@@ -47,7 +47,7 @@ func wantRows(t *testing.T, got []string, want ...string) {
 // for, except pi_ignored. It returns its hookdrill.toml and its database.
 func shippingShop(t *testing.T, secret string) (string, *sql.DB) {
 	dir := t.TempDir()
-	db, err := sql.Open("sqlite", filepath.Join(dir, "shop.sqlite"))
+	db, err := sql.Open("sqlite", filepath.Join(dir, "shop.sqlite")+"?_pragma=busy_timeout(30000)") // the probe reads it meanwhile
 	if err == nil {
 		_, err = db.Exec("create table shipments (payment text); insert into shipments values ('pi_direct')")
 	}
@@ -62,6 +62,7 @@ func shippingShop(t *testing.T, secret string) (string, *sql.DB) {
 			_, err = db.Exec("insert into shipments select ?1 where ?1 != 'pi_ignored'", event.GetObjectValue("id"))
 		}
 		if err != nil {
+			t.Logf("the shop refuses: %v", err)
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		}
 	}))
