@@ -6,73 +6,215 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// maxPhrase is the longest text that Phrase works on.
-const maxPhrase = 2000
+const (
+	maxPhrase = 2000 // the longest text that Phrase works on
+	maxParts  = 200  // how many parts of one sentence it looks up
+)
 
-// A pattern is one of the engine's sentences with blanks: %d for a number, %s
-// for text that is translated in turn, and %v for text that stays as it is, such
-// as what the user typed. Its translation has a %s for each.
+// joints divide a sentence into clauses, the strongest first.
+var joints = []string{"; ", ": ", ", "}
+
+var (
+	blanks = regexp.MustCompile("%[dsvw]")
+	groups = strings.NewReplacer("%s", `(.+?)`, "%v", `(.+?)`, "%w", `(\S+)`, "%d", `([\d.]+)`)
+)
+
+// A pattern is one of the engine's sentences with blanks: %d for a number, %w
+// for one word, such as a header's name, %v for other text that stays as it is,
+// such as what the user typed, and %s for text that is translated in turn. Its
+// translation has a %s for each.
 type pattern struct {
-	longest     string // of the fixed parts, for a quick first test
-	fixed       int    // their length in all
-	english     *regexp.Regexp
+	key         string
+	fixed       []string // what stands around the blanks
+	longest     string   // of those, for a quick first test
 	blanks      []string
+	english     func() *regexp.Regexp // compiled when first needed
 	translation string
 }
 
 // compile returns the entries that have blanks, the most specific first.
-func compile(table map[string]string) []pattern {
-	blank, groups := regexp.MustCompile("%[dsv]"), strings.NewReplacer("%s", `(.+?)`, "%v", `(.+?)`, "%d", `([\d.]+)`)
-	var patterns []pattern
-	for english, translation := range table {
-		if parts := blank.Split(english, -1); len(parts) > 1 {
-			patterns = append(patterns, pattern{
-				longest: slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) }), fixed: len(strings.Join(parts, "")),
-				english: regexp.MustCompile("^" + groups.Replace(regexp.QuoteMeta(english)) + "$"), blanks: blank.FindAllString(english, -1), translation: translation,
-			})
+func compile(table map[string]string) []*pattern {
+	var patterns []*pattern
+	for key, translation := range table {
+		if !strings.Contains(key, "%") {
+			continue
 		}
+		fixed := blanks.Split(key, -1)
+		patterns = append(patterns, &pattern{
+			key: key, fixed: fixed, blanks: blanks.FindAllString(key, -1), translation: translation,
+			longest: slices.MaxFunc(fixed, func(a, b string) int { return len(a) - len(b) }),
+			english: sync.OnceValue(func() *regexp.Regexp {
+				return regexp.MustCompile("^" + groups.Replace(regexp.QuoteMeta(key)) + "$")
+			}),
+		})
 	}
-	slices.SortFunc(patterns, func(a, b pattern) int {
-		return cmp.Or(b.fixed-a.fixed, strings.Compare(a.english.String(), b.english.String()))
-	})
+	length := func(p *pattern) int { return len(p.key) - 2*len(p.blanks) }
+	slices.SortFunc(patterns, func(a, b *pattern) int { return cmp.Or(length(b)-length(a), strings.Compare(a.key, b.key)) })
 	return patterns
 }
 
+// match returns what the text has in each blank, or nil.
+func (p *pattern) match(text string) []string {
+	if !strings.HasPrefix(text, p.fixed[0]) || !strings.HasSuffix(text, p.fixed[len(p.blanks)]) || !strings.Contains(text, p.longest) {
+		return nil
+	}
+	match := p.english().FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	wholeSentence := p.fixed[0] != "" && strings.HasSuffix(p.key, ".")
+	for i, blank := range match[1:] {
+		if !wholeSentence && !p.setOff(i) && hasClauses(blank) {
+			return nil
+		}
+	}
+	return match[1:]
+}
+
+// setOff tells whether punctuation parts a blank from the words around it, so
+// that it reads well whatever it holds.
+func (p *pattern) setOff(blank int) bool {
+	before, after := p.fixed[blank], p.fixed[blank+1]
+	if before == "" {
+		return slices.ContainsFunc([]string{"; ", ", ", " ("}, func(mark string) bool { return strings.HasPrefix(after, mark) })
+	}
+	return slices.ContainsFunc([]string{"; ", ": ", "(", `"`}, func(mark string) bool { return strings.HasSuffix(before, mark) })
+}
+
+// hasClauses tells whether a colon or semicolon divides the text, outside brackets and quotes.
+func hasClauses(text string) bool {
+	depth, quoted := 0, false
+	for i := range len(text) - 1 {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case (c == ';' || c == ':') && text[i+1] == ' ' && depth <= 0:
+			return true
+		}
+	}
+	return false
+}
+
+// isProse tells English words from a name, a number or a quotation, which need no translation.
+func isProse(text string) bool {
+	if !strings.Contains(text, " ") || text[0] == '"' && text[len(text)-1] == '"' {
+		return false
+	}
+	for word := range strings.FieldsSeq(text) {
+		if !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
+			return true
+		}
+	}
+	return false
+}
+
 // Phrase translates what the engine wrote, such as a verdict's reason, sentence
-// by sentence and clause by clause. What the table does not know stays in English.
+// by sentence and clause by clause. A clause that the table does not know stays
+// in English as a whole.
 func (w *Words) Phrase(english string) string {
 	if w.engine == nil || len(english) > maxPhrase {
 		return english
 	}
+	if first, rest, ok := strings.Cut(english, "\n"); ok {
+		return w.Phrase(first) + "\n" + w.Phrase(rest)
+	}
 	if first, rest, ok := strings.Cut(english, ". "); ok {
 		return w.Phrase(first+".") + " " + w.Phrase(rest)
 	}
-	if text, ok := w.engine[english]; ok {
-		return text
+	s := sentence{w, map[string]part{}}
+	return s.part(english).text
+}
+
+// A sentence remembers its parts, as there is more than one way to divide it.
+type sentence struct {
+	*Words
+	parts map[string]part
+}
+
+// A part is a piece of a sentence, translated as far as the table allows.
+type part struct {
+	text  string
+	known bool // it is translated, or needs no translation
+}
+
+func (s sentence) part(english string) part {
+	if text, ok := s.engine[english]; ok {
+		return part{text, true}
 	}
-	for _, p := range w.patterns {
-		if !strings.Contains(english, p.longest) {
+	found, ok := s.parts[english]
+	if ok {
+		return found
+	}
+	found = part{english, !isProse(english)}
+	if len(s.parts) >= maxParts {
+		return found
+	}
+	s.parts[english] = found
+	if text, ok := s.byPattern(english); ok {
+		found = part{text, true}
+	} else if divided, ok := s.byClause(english); ok {
+		found = divided
+	}
+	s.parts[english] = found
+	return found
+}
+
+// byPattern fills in the first pattern that would not leave English in the middle of a clause.
+func (s sentence) byPattern(english string) (string, bool) {
+patterns:
+	for _, p := range s.patterns {
+		match := p.match(english)
+		if match == nil {
 			continue
 		}
-		if match := p.english.FindStringSubmatch(english); match != nil {
-			args := make([]any, len(match)-1)
-			for i, blank := range match[1:] {
-				if args[i] = blank; p.blanks[i] == "%s" {
-					args[i] = w.Phrase(blank)
-				}
+		args := make([]any, len(match))
+		for i, blank := range match {
+			if args[i] = blank; p.blanks[i] != "%s" {
+				continue
 			}
-			return fmt.Sprintf(p.translation, args...)
+			inner := s.part(blank)
+			if args[i] = inner.text; !inner.known && !p.setOff(i) {
+				continue patterns
+			}
 		}
+		return fmt.Sprintf(p.translation, args...), true
 	}
+	return "", false
+}
+
+// byClause divides the text where both sides are known, or else at its strongest joint.
+func (s sentence) byClause(english string) (part, bool) {
 	if clause, ok := strings.CutSuffix(english, "."); ok {
-		return w.Phrase(clause) + "."
+		inner := s.part(clause)
+		return part{inner.text + ".", inner.known}, true
 	}
-	for _, joint := range []string{"; ", ": ", ", "} {
-		if first, rest, ok := strings.Cut(english, joint); ok {
-			return w.Phrase(first) + joint + w.Phrase(rest)
+	var strongest part
+	for _, joint := range joints {
+		for rest := english; strings.Contains(rest, joint); {
+			_, rest, _ = strings.Cut(rest, joint)
+			first := s.part(english[:len(english)-len(rest)-len(joint)])
+			if !first.known && strongest.text != "" {
+				continue
+			}
+			second := s.part(rest)
+			both := part{first.text + joint + second.text, first.known && second.known}
+			if both.known {
+				return both, true
+			}
+			if joint == ", " {
+				// Words between commas are often no clause, and mean something else alone.
+				both.text = english
+			}
+			strongest = cmp.Or(strongest, both)
 		}
 	}
-	return english
+	return strongest, strongest.text != ""
 }

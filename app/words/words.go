@@ -21,7 +21,7 @@ type Words struct {
 	tag      language.Tag
 	window   map[string]string
 	engine   map[string]string
-	patterns []pattern
+	patterns []*pattern
 }
 
 // For returns the words for a locale such as "ru-RU"; English if there are no others.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/query"
 )
 
@@ -115,6 +116,31 @@ func TestAMistakeInAQueryIsTranslatedButNotTheWordsToType(t *testing.T) {
 	}
 }
 
+var (
+	englishWords = regexp.MustCompile(`(?i)(^|[ (])(an?|the|is|are|of|and|or|in|with|for|to|from|its?|not?|by|on|as|only)[ ,]|( [a-z]{2,}){3}`)
+	quotedName   = regexp.MustCompile(`«[^»]*»`)
+)
+
+// hasEnglish tells whether English is left, other than a name in «quotes».
+func hasEnglish(text string) bool {
+	return englishWords.MatchString(quotedName.ReplaceAllString(text, "«»"))
+}
+
+func TestEveryProvidersContractIsTranslated(t *testing.T) {
+	catalog, err := provider.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ru := russian(t)
+	for _, p := range catalog.All() {
+		for _, fact := range p.Info().Facts() {
+			if text := ru.Phrase(fact[0]) + ": " + ru.Phrase(fact[1]); hasEnglish(text) {
+				t.Errorf("%s: %s", p.Name(), text)
+			}
+		}
+	}
+}
+
 func TestPhrase(t *testing.T) {
 	ru := russian(t)
 	for english, want := range map[string]string{
@@ -123,6 +149,11 @@ func TestPhrase(t *testing.T) {
 		"acknowledged with 200 in 4.6 ms; stored; one effect":                     "подтверждено кодом 200 за 4.6 мс; сохранено; один эффект",
 		"SHA-1 of {body}, hex, in the X-Sig header as v1={sig}; good for 5 min":   "SHA-1 от {body}, hex, в заголовке X-Sig в виде v1={sig}; действует 5 мин",
 		"the event whose worker was killed at commit 2 took effect twice":         "событие (воркер убит на коммите 2) сработало дважды",
+		"the X-A header; the X-B header":                                          "заголовок X-A; заголовок X-B",
+		"none: the provider signs nothing":                                        "нет: провайдер ничего не подписывает",
+		"the value that you put in a header":                                      "the value that you put in a header",
+		"something unheard of took effect; stored":                                "something unheard of took effect; сохранено",
+		"it joins the portal, the event, and the time":                            "it joins the portal, the event, and the time",
 		"Nothing known, 100%d: so; it stays. As it is.":                           "Nothing known, 100%d: so; it stays. As it is.",
 	} {
 		if got := ru.Phrase(english); got != want {
