@@ -42,7 +42,9 @@ func TestWhatReleasedVersionsWroteStillOpens(t *testing.T) {
 			l := opened.Listen("--forward", app.URL())
 			apptest.MustContain(t, string(app.Await(1)[0].Body), "evt_held")
 			l.Stop()
-			apptest.MustContain(t, opened.Listen("-f", "hookdrill.toml", "--no-start").Output(), "payments /stripe")
+			l = opened.Listen("-f", "hookdrill.toml", "--no-start")
+			l.Stop()
+			apptest.MustContain(t, l.Output(), "payments /stripe")
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,16 @@ type run struct {
 	isQuick atomic.Bool
 	results chan *leg
 	summary ReplaySummary
+
+	mu     sync.Mutex
+	unsent []*leg // withdrawn at the end
+}
+
+// A batch is legs whose attempts are stored together. The first of them to be
+// sent does that, so attempts are numbered in the order in which they are made.
+type batch struct {
+	begin func() error
+	begun bool
 }
 
 // A leg is one capture's turn in a run.
@@ -46,7 +57,7 @@ type leg struct {
 	Replayed
 	trip  *trip // nil when it is left out
 	due   time.Time
-	begun bool
+	batch *batch
 }
 
 func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummary, error) {
@@ -60,7 +71,8 @@ func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummar
 	})
 	group.Go(func() error {
 		defer close(legs)
-		return r.feed(live, batches, legs)
+		r.feed(live, batches, legs)
+		return nil
 	})
 	var senders sync.WaitGroup
 	for range max(r.Concurrency, 1) {
@@ -74,21 +86,18 @@ func (r *run) run(ctx context.Context, captures source, count int) (ReplaySummar
 	senders.Wait()
 	close(r.results)
 	err := group.Wait()
+	err = cmp.Or(err, r.withdrawUnsent())
 	r.summary.Cancelled, r.summary.Faults = ctx.Err() != nil, r.faults.History()
 	r.engine.log.Info(r.kind, "who", r.Who, "why", r.Why, "sent", r.summary.Sent, "failed", r.summary.Failed, "left_out", r.summary.LeftOut)
 	return r.summary, err
 }
 
 func (r *run) read(ctx context.Context, captures source, count int, batches chan<- []*leg) error {
-	var batch []*leg
+	var legs []*leg
 	var size int
-	flush := func() error {
-		err := r.begin(batch)
-		if err == nil {
-			batches <- batch
-		}
-		batch, size = nil, 0
-		return err
+	flush := func() {
+		batches <- r.together(legs...)
+		legs, size = nil, 0
 	}
 	for range max(r.Times, 1) {
 		var start, first time.Time
@@ -108,30 +117,27 @@ func (r *run) read(ctx context.Context, captures source, count int, batches chan
 			if r.Speed > 0 {
 				l.due = start.Add(time.Duration(float64(c.ReceivedAt.Sub(first)) / r.Speed))
 			}
-			batch, size = append(batch, l), size+len(c.Request.Body)
-			if len(batch) >= batchCount || size >= batchBytes || !r.isQuick.Load() {
-				if err := flush(); err != nil {
-					return err
-				}
+			legs, size = append(legs, l), size+len(c.Request.Body)
+			if len(legs) >= batchCount || size >= batchBytes || !r.isQuick.Load() {
+				flush()
 			}
 		}
 	}
-	return flush()
+	flush()
+	return nil
 }
 
-// feed hands legs to the senders one by one. Once ctx has ended it withdraws the rest instead.
-func (r *run) feed(ctx context.Context, batches <-chan []*leg, legs chan<- *leg) error {
-	var unsent []*leg
+// feed hands legs to the senders one by one. Once ctx has ended it drops the rest instead.
+func (r *run) feed(ctx context.Context, batches <-chan []*leg, legs chan<- *leg) {
 	for batch := range batches {
 		for _, l := range batch {
 			select {
 			case legs <- l:
 			case <-ctx.Done():
-				unsent = append(unsent, l)
+				r.drop(l)
 			}
 		}
 	}
-	return r.withdraw(unsent...)
 }
 
 func (r *run) newLeg(c *capture.Capture) (l *leg, err error) {
@@ -172,25 +178,29 @@ func (r *run) plan(t *trip, attempt int) {
 	t.prepare(plan)
 }
 
-// begin records a batch as begun; a single leg is left to its sender.
-func (r *run) begin(batch []*leg) error {
-	if len(batch) < 2 {
-		return nil
+// together makes a batch of legs, and returns them.
+func (r *run) together(legs ...*leg) []*leg {
+	b := new(batch)
+	b.begin = sync.OnceValue(func() error {
+		err := r.store(r.engine.writer.Begin, legs)
+		b.begun = err == nil
+		return err
+	})
+	for _, l := range legs {
+		l.batch = b
 	}
-	for _, l := range batch {
-		l.begun = true
-	}
-	return r.store(r.engine.writer.Begin, batch)
+	return legs
 }
 
-func (r *run) withdraw(legs ...*leg) error {
-	var begun []*leg
-	for _, l := range legs {
-		if l != nil && l.begun {
-			begun = append(begun, l)
-		}
-	}
-	return r.store(r.engine.writer.Withdraw, begun)
+func (r *run) drop(l *leg) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsent = append(r.unsent, l)
+}
+
+// withdrawUnsent forgets the attempts that were stored with their batch and never made.
+func (r *run) withdrawUnsent() error {
+	return r.store(r.engine.writer.Withdraw, slices.DeleteFunc(r.unsent, func(l *leg) bool { return l == nil || !l.batch.begun }))
 }
 
 func (r *run) store(write func(...*capture.Attempt) error, legs []*leg) error {
@@ -209,12 +219,20 @@ func (r *run) store(write func(...*capture.Attempt) error, legs []*leg) error {
 
 func (r *run) sendAll(ctx context.Context, legs <-chan *leg) error {
 	var held *leg
+	defer func() { r.drop(held) }()
+	release := func(why string) error {
+		l := held
+		held = nil
+		l.trip.mark(why)
+		return r.send(ctx, l)
+	}
 	for l := range legs {
 		if !l.due.IsZero() {
 			sleep(ctx, time.Until(l.due))
 		}
 		if ctx.Err() != nil {
-			return r.withdraw(l, held)
+			r.drop(l)
+			return nil
 		}
 		if l.trip != nil && held == nil && l.trip.plan.Find(fault.Reorder) != nil {
 			held = l
@@ -224,28 +242,23 @@ func (r *run) sendAll(ctx context.Context, legs <-chan *leg) error {
 			return err
 		}
 		if held != nil && l.trip != nil {
-			held.trip.mark("reorder fired: a later request went first")
-			if err := r.send(ctx, held); err != nil {
+			if err := release("reorder fired: a later request went first"); err != nil {
 				return err
 			}
-			held = nil
 		}
 	}
 	if held == nil || ctx.Err() != nil {
-		return r.withdraw(held)
+		return nil
 	}
-	held.trip.mark("reorder did not fire: no later request came")
-	return r.send(ctx, held)
+	return release("reorder did not fire: no later request came")
 }
 
 // send makes a leg's trip, and as the provider would its retries.
 func (r *run) send(ctx context.Context, l *leg) error {
 	for attempt := 1; l.trip != nil; attempt++ {
 		t := l.trip
-		if !l.begun {
-			if err := r.store(r.engine.writer.Begin, []*leg{l}); err != nil {
-				return err
-			}
+		if err := l.batch.begin(); err != nil {
+			return err
 		}
 		if c := t.capture; !c.Refused && c.Verdict != capture.Invalid && c.Verdict != capture.Pending { // or a forgery would vouch for itself
 			r.engine.teachStandIn(l.Provider, &t.request)
@@ -271,8 +284,8 @@ func (r *run) send(ctx context.Context, l *leg) error {
 		}
 		retry.request, retry.marks = request, nil
 		r.plan(&retry, attempt+1)
-		next.trip, next.begun, next.Warning = &retry, false, ""
-		l = &next
+		next.trip, next.Warning = &retry, ""
+		l = r.together(&next)[0]
 	}
 	r.results <- l
 	return nil //nolint:nilerr // a cancelled run is a result
