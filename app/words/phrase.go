@@ -12,6 +12,8 @@ import (
 const (
 	maxPhrase = 2000 // the longest text that Phrase works on
 	maxParts  = 200  // how many parts of one sentence it looks up
+
+	quotedOutput = "  | " // starts the lines, at the end of an error, that a process printed
 )
 
 // joints divide a sentence into clauses, the strongest first.
@@ -19,7 +21,7 @@ var joints = []string{"; ", ": ", ", "}
 
 var (
 	blanks = regexp.MustCompile("%[dsvw]")
-	groups = strings.NewReplacer("%s", `(.+?)`, "%v", `(.+?)`, "%w", `(\S+)`, "%d", `([\d.]+)`)
+	groups = strings.NewReplacer(`"%v"`, `"(.*?)"`, "%s", `(.+?)`, "%v", `(.+?)`, "%w", `(\S+)`, "%d", `([\d.]+)`)
 )
 
 // A pattern is one of the engine's sentences with blanks: %d for a number, %w
@@ -67,7 +69,14 @@ func (p *pattern) match(text string) []string {
 	}
 	wholeSentence := p.fixed[0] != "" && strings.HasSuffix(p.key, ".")
 	for i, blank := range match[1:] {
-		if !wholeSentence && !p.setOff(i) && hasClauses(blank) {
+		if wholeSentence || p.setOff(i) {
+			continue
+		}
+		if p.fixed[i+1] == "" && strings.HasSuffix(blank, ".") {
+			return nil // the full stop is the sentence's
+		}
+		quotation := p.blanks[i] == "%v" && p.fixed[i] != "" // such as a reply, which may well hold a colon
+		if outside(blank, "; ") >= 0 || !quotation && outside(blank, ": ") >= 0 {
 			return nil
 		}
 	}
@@ -84,29 +93,36 @@ func (p *pattern) setOff(blank int) bool {
 	return slices.ContainsFunc([]string{"; ", ": ", "(", `"`}, func(mark string) bool { return strings.HasSuffix(before, mark) })
 }
 
-// hasClauses tells whether a colon or semicolon divides the text, outside brackets and quotes.
-func hasClauses(text string) bool {
+// outside returns where the text first has the mark outside brackets and quotes, or -1.
+func outside(text, mark string) int {
 	depth, quoted := 0, false
-	for i := range len(text) - 1 {
+	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
 		case quoted:
-		case c == '(':
+			if c == '\\' {
+				i++
+			}
+			quoted = c != '"'
+		case c == '"':
+			quoted = strings.Contains(text[i+1:], `"`)
+		case c == '(' && strings.Contains(text[i:], ")"):
 			depth++
-		case c == ')':
+		case c == ')' && depth > 0:
 			depth--
-		case (c == ';' || c == ':') && text[i+1] == ' ' && depth <= 0:
-			return true
+		case depth == 0 && c == mark[0] && strings.HasPrefix(text[i:], mark):
+			return i
 		}
 	}
-	return false
+	return -1
 }
 
 // isProse tells English words from a name, a number or a quotation, which need no translation.
 func isProse(text string) bool {
 	if !strings.Contains(text, " ") || text[0] == '"' && text[len(text)-1] == '"' {
 		return false
+	}
+	if text[0] >= 'A' && text[0] <= 'Z' && strings.Count(text, " ") < 3 {
+		return false // a title, such as "My shop"
 	}
 	for word := range strings.FieldsSeq(text) {
 		if !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
@@ -120,23 +136,32 @@ func isProse(text string) bool {
 // by sentence and clause by clause. A clause that the table does not know stays
 // in English as a whole.
 func (w *Words) Phrase(english string) string {
-	if w.engine == nil || len(english) > maxPhrase {
+	if w.engine == nil || len(english) > maxPhrase || strings.HasPrefix(english, quotedOutput) {
 		return english
 	}
 	if first, rest, ok := strings.Cut(english, "\n"); ok {
 		return w.Phrase(first) + "\n" + w.Phrase(rest)
 	}
-	if first, rest, ok := strings.Cut(english, ". "); ok {
-		return w.Phrase(first+".") + " " + w.Phrase(rest)
+	if at := outside(english, ". "); at >= 0 {
+		return w.Phrase(english[:at+1]) + " " + w.Phrase(english[at+2:])
 	}
-	s := sentence{w, map[string]part{}}
+	if text, ok := w.engine[english]; ok {
+		return text
+	}
+	s := sentence{engine: w.engine, parts: map[string]part{}}
+	for _, p := range w.patterns {
+		if strings.Contains(english, p.longest) {
+			s.patterns = append(s.patterns, p)
+		}
+	}
 	return s.part(english).text
 }
 
 // A sentence remembers its parts, as there is more than one way to divide it.
 type sentence struct {
-	*Words
-	parts map[string]part
+	engine   map[string]string
+	patterns []*pattern // those that may fit some part of it
+	parts    map[string]part
 }
 
 // A part is a piece of a sentence, translated as far as the table allows.
@@ -181,7 +206,7 @@ patterns:
 				continue
 			}
 			inner := s.part(blank)
-			if args[i] = inner.text; !inner.known && !p.setOff(i) {
+			if args[i] = inner.text; !inner.known && (p.fixed[i] == "" || !p.setOff(i)) {
 				continue patterns
 			}
 		}
@@ -190,15 +215,25 @@ patterns:
 	return "", false
 }
 
-// byClause divides the text where both sides are known, or else at its strongest joint.
+// byClause takes off a full stop or a remark in brackets, or divides the text
+// where both sides are known, or else at its strongest joint.
 func (s sentence) byClause(english string) (part, bool) {
 	if clause, ok := strings.CutSuffix(english, "."); ok {
-		inner := s.part(clause)
-		return part{inner.text + ".", inner.known}, true
+		if inner := s.part(clause); inner.known {
+			return part{inner.text + ".", true}, true
+		}
+	}
+	if at := strings.LastIndex(english, " ("); at > 0 && strings.HasSuffix(english, ")") {
+		if head := s.part(english[:at]); head.known && head.text != english[:at] {
+			return part{head.text + " (" + s.part(english[at+2:len(english)-1]).text + ")", true}, true
+		}
 	}
 	var strongest part
 	for _, joint := range joints {
 		for rest := english; strings.Contains(rest, joint); {
+			if len(s.parts) >= maxParts && strongest.text != "" {
+				return strongest, true
+			}
 			_, rest, _ = strings.Cut(rest, joint)
 			first := s.part(english[:len(english)-len(rest)-len(joint)])
 			if !first.known && strongest.text != "" {
