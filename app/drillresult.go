@@ -71,6 +71,7 @@ func (s *shell) drillMoments(r *drill.Result) []w.Moment {
 		case drill.StepProbe:
 			m.Glyph = "="
 		case drill.StepLog:
+			m.Text = step.Text // the app's own words
 			m.Text, m.Tone, m.Mono = step.Text, theme.Muted, true
 		}
 		moments = append(moments, m)

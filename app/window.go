@@ -136,7 +136,7 @@ func (u *ui) unmount() error {
 // ShowFailure fills a window with why Hookdrill could not start.
 func ShowFailure(a fyne.App, window fyne.Window, text *words.Words, err error) {
 	a.Settings().SetTheme(theme.New(theme.System))
-	window.SetContent(w.Empty(theme.IconFault, text.T("Hookdrill could not start"), err.Error(), primary(text.T("Quit"), a.Quit)))
+	window.SetContent(w.Empty(theme.IconFault, text.T("Hookdrill could not start"), text.Phrase(err.Error()), primary(text.T("Quit"), a.Quit)))
 	window.Resize(fyne.NewSize(medium, 320))
 }
 

@@ -150,16 +150,14 @@ func (c *curlCommand) option(name, value string) error {
 		}
 		c.imply("Cookie", value)
 	case "-F", "--form", "--form-string":
-		key, text, _ := strings.Cut(value, "=")
-		if name != "--form-string" {
-			if strings.HasPrefix(text, "@") || strings.HasPrefix(text, "<") {
+		var field param
+		if field.name, field.value, _ = strings.Cut(value, "="); name != "--form-string" {
+			if strings.HasPrefix(field.value, "@") || strings.HasPrefix(field.value, "<") {
 				return errNamesFile(name)
 			}
-			if unquoted, err := strconv.Unquote(text); err == nil && text[0] == '"' {
-				text = unquoted
-			}
+			field.readOptions()
 		}
-		c.form = append(c.form, param{name: key, value: text})
+		c.form = append(c.form, field)
 		c.imply("Content-Type", "multipart/form-data")
 	case "-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--data-urlencode", "--json":
 		return c.addData(name, value)
@@ -254,4 +252,31 @@ func (c *curlCommand) finish() (*capture.Record, error) {
 
 func basicAuth(user string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+unless(strings.Contains(user, ":"), ":")))
+}
+
+// readOptions takes ;type= and ;filename= off the value of a -F, as curl does.
+func (p *param) readOptions() {
+	var rest string
+	for p.value, rest = formWord(p.value); rest != ""; {
+		var word string
+		if name, ok := strings.CutPrefix(strings.TrimSpace(rest), "filename="); ok {
+			p.filename, rest = formWord(name)
+		} else if word, rest = formWord(rest); p.contentType != "" {
+			p.contentType += ";" + word
+		} else if contentType, ok := strings.CutPrefix(word, "type="); ok {
+			p.contentType = contentType
+		}
+	}
+}
+
+// formWord reads up to the next semicolon that is not in double quotes.
+func formWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	if quoted, err := strconv.QuotedPrefix(text); err == nil && text[0] == '"' {
+		word, _ = strconv.Unquote(quoted)
+		_, rest, _ = strings.Cut(text[len(quoted):], ";")
+		return word, rest
+	}
+	word, rest, _ = strings.Cut(text, ";")
+	return strings.TrimSpace(word), rest
 }

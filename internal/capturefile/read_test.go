@@ -128,6 +128,8 @@ func TestBodiesThatOtherToolsSaved(t *testing.T) {
 		{"curl, several parts", `curl a.example -d a=1 --data-urlencode 'b=/ ' -u me:pw`, "a=1&b=%2F+", ""},
 		{"curl, a form", `curl a.example -H 'Content-Type: multipart/form-data; boundary=b' -F 'a="1"'`,
 			"--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n1\r\n--b--\r\n", "rebuilt"},
+		{"curl, a typed part", `curl a.example -H 'Content-Type: multipart/form-data; boundary=b' -F 'a="x;y";type=a/b;charset=utf-8;filename=f.txt'`,
+			"--b\r\nContent-Disposition: form-data; name=\"a\"; filename=\"f.txt\"\r\nContent-Type: a/b;charset=utf-8\r\n\r\nx;y\r\n--b--\r\n", "rebuilt"},
 	} {
 		r := read(t, tt.file)[0]
 		if string(r.Request.Body) != tt.body || r.Rebuilt != (tt.flag == "rebuilt") || r.Incomplete != (tt.flag == "incomplete") ||

@@ -50,12 +50,14 @@ func (a *app) delete(ctx context.Context, req engine.DeleteRequest, dryRun, ask 
 		if result.Deleted > 0 {
 			err = a.confirm(ctx, fmt.Sprintf("Delete %s for good?", capture.Count(result.Deleted, "capture")))
 		}
-		if verb = "Deleted"; err == nil {
-			result, err = a.session.Delete(ctx, req)
+		if err != nil {
+			return err
 		}
+		verb = "Deleted"
+		result, err = a.session.Delete(ctx, req) // one that is cut short says how far it got
 	}
 	switch {
-	case err != nil:
+	case err != nil && result.Deleted == 0:
 	case a.json:
 		a.printJSON(map[string]any{"deleted": result.Deleted, "spared": result.Spared, "dry_run": dryRun})
 	case result.Spared > 0:

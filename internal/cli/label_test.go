@@ -13,7 +13,7 @@ import (
 func withPayments(t *testing.T) *colleague {
 	file := "hookdrill 1\n"
 	for _, ids := range [][2]int{{1, 1}, {2, 2}, {3, 1}, {1, 1}} {
-		file += fmt.Sprintf("capture\nreceived 2020-01-01T00:00:00Z\nprovider stripe\nevent evt_%d\nobject pi_%d\nmethod POST\ntarget /\n"+
+		file += fmt.Sprintf("capture\nreceived 2020-01-01T00:00:00Z\nprovider stripe\nevent evt_%d\nobject pi_%d\nmethod POST\ntarget /\nhost hooks.example\n"+
 			"header Authorization: planted-%[1]d\nbody {\"n\":%[1]d,\"who\":\"\\u0418\\u0432\\u0430\\u043d \\u001b%[2]d\"}\nend\n", ids[0], ids[1])
 	}
 	c := newColleague(t)
@@ -44,10 +44,11 @@ func TestLabelsSteerDeletion(t *testing.T) {
 	if note, _ := me.want(0, "note", "2"); note != "charged twice\n" || me.column("id", "list", "tag:old", "-tag:bug") != "3 4" {
 		t.Errorf("note %q, or the tags are wrong", note)
 	}
-	for _, refused := range [][]string{{"delete"}, {"delete", " "}, {"delete", "2", "99"}, {"delete", "2", "--all"}, {"tag", "1"}, {"tag", "bug"}, {"pin"}} {
+	for _, refused := range [][]string{{"delete"}, {"delete", " "}, {"delete", "0"}, {"delete", "1-3"}, {"delete", "2", "99"}, {"delete", "2", "--all"}, {"tag", "1"}, {"tag", "bug"}, {"pin"}} {
 		me.want(2, refused...)
 	}
 	for _, step := range []struct{ command, result, left string }{
+		{"delete header.host=hooks.* --dry-run", "[3,1]", "1 2 3 4"},
 		{"delete tag:old --dry-run", "[2,1]", "1 2 3 4"},
 		{"delete 3", "[1,0]", "1 2 4"},
 		{"delete tag:old", "[1,1]", "1 2"},

@@ -26,10 +26,12 @@ func selection(args []string, flags engine.Selection) (engine.Selection, error) 
 	if len(args) == 0 {
 		return flags, nil
 	}
-	if ids, err := parseIDs(strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return r == ' ' || r == ',' })); err == nil {
-		return engine.Selection{IDs: ids}, nil
+	text := strings.Join(args, " ")
+	if strings.Trim(text, "0123456789#+-., ") != "" {
+		return engine.Selection{Query: text}, nil
 	}
-	return engine.Selection{Query: strings.Join(args, " ")}, nil
+	ids, err := parseIDs(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == ',' }))
+	return engine.Selection{IDs: ids}, err
 }
 
 func selectionFlags(cmd *cobra.Command, s *engine.Selection) {

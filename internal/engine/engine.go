@@ -66,10 +66,11 @@ type Engine struct {
 
 	drilling sync.Map // paths of the files whose drills are running
 
-	oneAtATime   sync.Mutex // serialises arrivals at endpoints that deliver each event once
-	recovering   sync.Mutex // serialises looking for an event and storing it as rebuilt
-	tunnelChange sync.Mutex // serialises opening and closing the tunnel
-	setupChange  sync.Mutex // serialises changes of settings, endpoints, secrets and file
+	oneAtATime    sync.Mutex // serialises arrivals at endpoints that deliver each event once
+	recovering    sync.Mutex // serialises looking for an event and storing it as rebuilt
+	addressChange sync.Mutex // serialises edits of providers' address lists
+	tunnelChange  sync.Mutex // serialises opening and closing the tunnel
+	setupChange   sync.Mutex // serialises changes of settings, endpoints, secrets and file
 
 	mu      sync.Mutex // guards what follows, and is never held for long
 	setup   setup

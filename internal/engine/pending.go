@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/metrics"
+	"github.com/hookdrill/hookdrill/internal/provider"
 	"github.com/hookdrill/hookdrill/internal/providerapi"
 	"github.com/hookdrill/hookdrill/internal/store"
 )
@@ -23,7 +24,7 @@ func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
 		if err != nil {
 			return false, err
 		}
-		wasQueued := c.Verdict != capture.Pending
+		wasQueued := c.Verdict != capture.Pending && c.Verdict != capture.Invalid
 		checkErr := e.conclude(ctx, ep, c)
 		switch {
 		case ctx.Err() != nil:
@@ -42,7 +43,7 @@ func (e *Engine) verifyPending(ctx context.Context, ep *endpoint) {
 // conclude gives a capture its final verdict, asking the provider if need be.
 // An error means that it could not be checked now.
 func (e *Engine) conclude(ctx context.Context, ep *endpoint, c *capture.Capture) error {
-	in := e.input(ep, c)
+	before, in := c.Check, e.input(ep, c)
 	result := e.examine(ep, c, in)
 	if c.Verdict == capture.Pending && result.CertificateURL != "" {
 		if err := e.certificates.Fetch(ctx, result.CertificateURL); errors.Is(err, providerapi.ErrNoCertificate) {
@@ -53,17 +54,27 @@ func (e *Engine) conclude(ctx context.Context, ep *endpoint, c *capture.Capture)
 		}
 		result = e.examine(ep, c, in)
 	}
-	if ep.problem != nil && c.Verdict == capture.Unchecked {
+	switch {
+	case c.Verdict == capture.Pending:
+		return askProvider(ctx, ep, c, result.Provider, in)
+	case c.Verdict != capture.Unchecked:
+	case ep.problem != nil:
 		return ep.problem
+	case before.Verdict == capture.Invalid: // losing the means to check clears nobody
+		c.Check = before
+	case before.Verdict == capture.Pending && result.Provider != nil && result.Provider.Rereads():
+		return errors.New("its endpoint no longer has credentials for the provider's API")
 	}
-	if c.Verdict != capture.Pending {
-		return nil
-	}
+	return nil
+}
+
+// askProvider has the provider's API confirm or deny a pending capture.
+func askProvider(ctx context.Context, ep *endpoint, c *capture.Capture, p *provider.Provider, in provider.Input) error {
 	// With several shops' credentials, the object need be known to only one.
 	var failures error
 	check := c.Check
 	for _, s := range ep.secrets {
-		if in.Secrets = []capture.Secret{s}; !result.Provider.Examine(in).Recheck {
+		if in.Secrets = []capture.Secret{s}; !p.Examine(in).Recheck {
 			continue // not a shop's, so it is never sent to the API
 		}
 		answer, err := providerapi.Recheck(ctx, ep.APIURL, s.Value, &c.Request)

@@ -60,6 +60,8 @@ type AddressesRequest struct {
 
 // EditAddresses saves the provider's definition with a changed address list.
 func (e *Engine) EditAddresses(ctx context.Context, req AddressesRequest) (SavedProvider, error) {
+	e.addressChange.Lock()
+	defer e.addressChange.Unlock()
 	p, err := e.catalog.Load().Get(req.Provider)
 	if err != nil {
 		return SavedProvider{}, err

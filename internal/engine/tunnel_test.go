@@ -139,6 +139,27 @@ func TestYooKassaIsJudgedByTheTunnelsHop(t *testing.T) {
 	}
 }
 
+func TestLosingTheCredentialsLetsNoForgeryThrough(t *testing.T) {
+	api, app := apptest.Start(t, func(apptest.Request) string {
+		return apptest.Reply(404, `{"type":"error","code":"not_found"}`, "Content-Type: application/json")
+	}), apptest.Start(t, nil)
+	t.Setenv("RIG_SHOP", "123456:test_key")
+	ep := config.Endpoint{Name: "kassa", Provider: "yookassa", SecretEnv: "RIG_SHOP", APIURL: api.URL() + "/v3", Forward: app.URL()}
+	r := startRig(t, ep)
+	r.expect(200, yookassaEvent("denied"))
+	r.awaitState(1, capture.Dead)
+	api.Stop()
+	r.expect(200, yookassaEvent("unanswered"))
+
+	ep.SecretEnv = ""
+	must(r.SaveEndpoint(t.Context(), ep))(t)
+	must(r.Retry(t.Context(), engine.Selection{All: true}))(t)
+	apptest.Eventually(t, "the check has been tried again", func() bool { return strings.Contains(r.record(2).LastError, "no longer has credentials") })
+	if denied, waiting := r.awaitState(1, capture.Dead), r.record(2); denied.Verdict != capture.Invalid || waiting.Verdict != capture.Pending || len(app.Requests()) > 0 {
+		t.Errorf("%+v and %+v, with %d deliveries", denied.Check, waiting.Check, len(app.Requests()))
+	}
+}
+
 func TestPendingCaptureWaitsForTheAPI(t *testing.T) {
 	const forged = "22d6d597-000f-5000-9000-000000000bad"
 	api := apptest.Start(t, func(r apptest.Request) string {

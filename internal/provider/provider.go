@@ -56,6 +56,9 @@ func (p *Provider) Name() string {
 	return p.def.Name
 }
 
+// Rereads reports whether its events are checked by reading their objects from its API.
+func (p *Provider) Rereads() bool { return p.def.Recheck }
+
 // Title returns the name that people know the provider by.
 func (p *Provider) Title() string {
 	if p == nil {

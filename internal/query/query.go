@@ -4,6 +4,7 @@ package query
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -110,7 +111,7 @@ func (q *Query) SummaryFields() []string {
 func (q *Query) NeedsRequest() bool { return q != nil && len(q.request) > 0 }
 
 // MatchRequest reports whether the free text, header and body conditions hold.
-// It searches inside a compressed body, and keeps none of its arguments.
+// The headers include Host. It searches inside a compressed body, and keeps none of its arguments.
 func (q *Query) MatchRequest(s *capture.Summary, headers capture.Headers, body []byte) bool {
 	if !q.NeedsRequest() {
 		return true
@@ -130,7 +131,8 @@ func (q *Query) MatchRequest(s *capture.Summary, headers capture.Headers, body [
 
 // Match reports whether every condition holds.
 func (q *Query) Match(c *capture.Capture) bool {
-	return q.MatchSummary(&c.Summary) && q.MatchRequest(&c.Summary, c.Request.Headers, c.Request.Body)
+	return q.MatchSummary(&c.Summary) &&
+		(!q.NeedsRequest() || q.MatchRequest(&c.Summary, append(slices.Clip(c.Request.Headers), capture.Header{Name: "Host", Value: c.Request.Host}), c.Request.Body))
 }
 
 // Required returns conditions that every match meets, so that an index can

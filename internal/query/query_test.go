@@ -27,9 +27,10 @@ func invoice() *capture.Capture {
 			Labels:   capture.Labels{Note: "Двойное списание", Tags: []string{"Bug", "two words"}, Pinned: true},
 		},
 		Request: capture.Request{
+			Host:    "hooks.example",
 			Headers: capture.Headers{{Name: "User-Agent", Value: "Stripe/1.0"}, {Name: "X-A", Value: "1"}, {Name: "X-A", Value: "2"}},
 			Body: []byte(`{"data":{"object":{"id":"pi_1","amount":1500,"paid":true,"a.b":null,"url":"https:\/\/a.example"}},
-				"items":[{"sku":"a"},{"sku":"b"}],"inner":"{\"k\":\"v\"}"}`),
+				"long":820982911946154508,"items":[{"sku":"a"},{"sku":"b"}],"inner":"{\"k\":\"v\"}"}`),
 		},
 	}
 }
@@ -54,13 +55,14 @@ func TestConditions(t *testing.T) {
 		"header.user-agent=Stripe*", "header.x-a=2", "header.X-A", "header.x-a!=3", "query.shop=7", "query.x=/",
 		"body.data.object.id=pi_1", "body.data.object.id:pi_1", "body.data.object.amount=1500", "body.data.object.amount>1499.5",
 		"body.data.object.paid=true", `body.data.object.a\.b=null`, "body.items.1.sku=b", "body.items[0].sku=a", "body.items.*.sku=b",
+		"header.host=hooks.*", "body.long>820982911946154507", "body.long<=820982911946154508",
 		"body.inner.k=v", "body.data", "PI_1", "https://a.example", "двойное", "stripe/1.0", `"a b"`, `"\"sku\":\"b\""`,
 	}
 	misses := []string{
 		"provider:strip", `provider:""`, `type:"invoice.*"`, "verdict:valid", "status:2xx", "status:none", "answered:<500", "since:30m", "until:2h",
 		"until:yesterday", "tag:b", "id:13", "id:<12", "event:evt_a", "path:/hooks", "source:10.0.0.0/8", "note:x", `note:""`, "is:duplicate",
 		"header.x-b", "header.user-agent=stripe*", "query.shop=8", "body.data.id=pi_1", "body.items.0.sku=b", "body.data.object.amount<1500",
-		"body.nothing", "body.data.object.id.x=*", "absent", "pi_*", "pi_1,x", `"provider:stripe"`,
+		"body.long>=820982911946154509", "body.nothing", "body.data.object.id.x=*", "absent", "pi_*", "pi_1,x", `"provider:stripe"`,
 	}
 	for want, texts := range map[bool][]string{true: hits, false: misses} {
 		for _, text := range texts {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,9 +90,16 @@ func valueTest(c condition) (func(string) bool, error) {
 	if err != nil || len(c.values) > 1 {
 		return nil, fmt.Errorf("one number must follow %s", c.op)
 	}
+	wholeLimit, _ := new(big.Int).SetString(c.values[0].String(), 10)
 	return func(value string) bool {
 		n, err := strconv.ParseFloat(value, 64)
-		return err == nil && holds(c.op, cmp.Compare(n, limit))
+		order := cmp.Compare(n, limit)
+		if err == nil && order == 0 && wholeLimit != nil { // long ids differ in digits that a float does not hold
+			if whole, ok := new(big.Int).SetString(value, 10); ok {
+				order = whole.Cmp(wholeLimit)
+			}
+		}
+		return err == nil && holds(c.op, order)
 	}, nil
 }
 

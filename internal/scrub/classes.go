@@ -18,18 +18,21 @@ type class struct {
 	within Kind
 	gives  []Kind
 	isID   bool // its digits are no card number
+	day    bool
 	month  bool
 	year   bool
 }
 
-func (c *class) personal() field { return field{kind: c.kind, month: c.month, year: c.year} }
+func (c *class) personal() field {
+	return field{kind: c.kind, day: c.day, month: c.month, year: c.year}
+}
 
 // A field is how a value is replaced.
 type field struct {
-	kind        Kind
-	month, year bool // of a card's expiry, which must stay one
-	isID        bool
-	isNumber    bool // unquoted in JSON
+	kind             Kind
+	day, month, year bool // of a birth or a card's expiry, which must stay a date
+	isID             bool
+	isNumber         bool // unquoted in JSON
 }
 
 const people = `customer|billing|shipping|payer|payee|user|author|committer|pusher|owner|sender|recipient|contact|buyer|` +
@@ -37,7 +40,8 @@ const people = `customer|billing|shipping|payer|payee|user|author|committer|push
 
 var (
 	secretKey = regexp.MustCompile(`^(secret|clientstate)$|passw(or)?d$|passphrase$|` +
-		`(access|refresh|application|auth|api|bot|verification|verify|secret|private|security|webhook|bearer)token$|` +
+		`(access|refresh|application|auth|api|bot|verification|verify|secret|private|security|webhook|bearer|` +
+		`session|download|runners?|deploy|login|reset|admin|service|jwt|^id)token$|` +
 		`(shared|webhook|client|api|app|signing)secret$|(api|secret|private|secretaccess)key$`)
 	kindKeys = [...]struct {
 		kind Kind
@@ -46,13 +50,13 @@ var (
 		{Email, regexp.MustCompile(`email(address)?$|^mail$`)},
 		{IP, regexp.MustCompile(`^(browser|client|customer|shopper|payer|user)?ip(address)?$`)},
 		{Phone, regexp.MustCompile(`(phone|mobile|msisdn|fax|телефон)(number|no)?s?$|^(tel|contact|waid|nationalnumber)$`)},
-		{Name, regexp.MustCompile(`(first|last|middle|second|given|family|sur|fathers|real|nick|display|` + people + `)name$|` +
+		{Name, regexp.MustCompile(`(first|last|middle|second|given|family|sur|fathers|real|nick|display|address|` + people + `)name$|` +
 			`^(patronymic|fio|cardholder|nameoncard|login|имя|фамилия|отчество|фио)$`)},
 		{Address, regexp.MustCompile(`^(address|addr|адрес)\d?$|(` + people + `|delivery|home|street|postal|full)address\d?$|` +
 			`^(address)?line\d$|(street|city|zip|zipcode|postalcode|postcode)$|^(housenumber.*|building|suite|flat|apartment|adminarea2|latitude|longitude)$`)},
 		{Card, regexp.MustCompile(`^(masked|card)?pan$|(last4|lastfour|last(4|four)?digits|first6|firstsix|cardnumber|cardmask|cardsummary|cardbin|iban|accountnumber)$|` +
 			`^(cvc|cvv)2?$|^(card)?exp(iry|iration)?(month|year)$|^(card)?expdate$|^expirydate$`)},
-		{Identity, regexp.MustCompile(`^(dob|dateofbirth|birthdate|birthday|ssn|inn|customerinn|snils|taxid|passport(number)?|documentnumber)$`)},
+		{Identity, regexp.MustCompile(`^(dob|dateofbirth|birthdate|birthday|ssn|inn|customerinn|snils|taxids?|passport(number)?|documentnumber)$`)},
 		{Handle, regexp.MustCompile(`^(responseurl|orderstatusurl|receipturl|hostedinvoiceurl|invoicepdf|rebillid|cardid|cardtoken|recurringdetailreference)$`)},
 	}
 	personKey = regexp.MustCompile(people + `|address|card|^(from|to|chat)$`)
@@ -104,7 +108,8 @@ func isIdentifier(key string) bool {
 
 func classify(key string) *class {
 	name := squash(key)
-	c := &class{key: key, credential: IsCredential(key), secret: secretKey.MatchString(name), isID: idKey.MatchString(name)}
+	c := &class{key: key, credential: IsCredential(key), isID: idKey.MatchString(name)}
+	c.secret = secretKey.MatchString(name) || key == "AUTH_ID" || key == "REFRESH_ID" // Bitrix24's names for its OAuth tokens
 	for _, k := range kindKeys {
 		if c.kind == "" && k.keys.MatchString(name) {
 			c.kind = k.kind
@@ -118,6 +123,8 @@ func classify(key string) *class {
 		c.within = Card
 	case "value":
 		c.within = Phone
+	case "day", "month", "year":
+		c.within, c.day, c.month, c.year = Identity, name == "day", name == "month", name == "year"
 	}
 	if personKey.MatchString(name) {
 		c.gives = append(c.gives, Name)
@@ -141,10 +148,17 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 	if s.event.Provider == "cloudpayments" && key == "Token" { // charges the card again
 		f.kind = Handle
 	}
+	// What a token opens cannot be told from here, and it may be no more than a cart's name.
+	if f.kind == "" && c.credential && strings.HasSuffix(strings.ToLower(key), "token") && len(value) >= 2*minAnywhere && !s.isID(value) {
+		f.kind = Handle
+	}
 	if c.within == "" {
 		return f
 	}
 	switch above := s.classOf(parent); {
+	case above.kind == Identity && (c.within == Identity || key == "value"):
+		f.kind = Identity
+	case c.within == Identity:
 	case above.kind == Phone && c.within != Name:
 		f.kind = Phone
 	case c.within == Phone && parent == "values" && barePhone.Match(value): // a CRM's custom field, named only by a sibling
@@ -153,7 +167,9 @@ func (s *Scrubber) fieldAt(keys []string, value []byte, sibling bool) field {
 		f.kind = c.within
 	case c.within == Name && sibling && !bytes.HasPrefix(value, []byte("#")): // an order is named #1001
 		f.kind = Name
-	case c.within == Name && (len(key) > len("name") || parent == "" || parent == "data" || parent == "object") && fullName.Match(value):
+	case c.within == Name && len(key) > len("name") && !bytes.Contains(value, []byte("/")): // a repository's full name is owner/name
+		f.kind = Name
+	case c.within == Name && (parent == "" || parent == "data" || parent == "object") && fullName.Match(value):
 		f.kind = Name
 	}
 	return f

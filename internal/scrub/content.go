@@ -169,7 +169,7 @@ func pathText(keys []string) string {
 
 // value searches one unescaped value, which may itself be JSON.
 func (s *Scrubber) value(at place, keys []string, f field, value []byte) []edit {
-	if isJSON(value) && at.depth < maxNesting {
+	if isJSON(value) && at.depth < maxNesting && (f.kind == "" || bytes.IndexByte(value, '"') >= 0) { // Adyen puts a name in brackets
 		at.depth++
 		return s.json(at, keys, value)
 	}
@@ -285,29 +285,4 @@ func (s *Scrubber) multipart(at place, headers capture.Headers, body []byte) (ed
 	}
 	// Whatever follows the last part that could be read has no structure to go by.
 	return slices.Concat(edits, s.close(at, body, &o), shift(s.plain(at, body[end:]), end))
-}
-
-// markup handles the elements of XML that hold only text.
-func (s *Scrubber) markup(at place, body []byte) (edits []edit) {
-	var o object
-	var keys []string
-	for i := 0; ; {
-		open := bytes.IndexByte(body[i:], '<')
-		length := bytes.IndexByte(body[i+open+1:], '>')
-		if open < 0 || length < 0 {
-			return s.draft.gather(body, edits, s.close(at, body, &o))
-		}
-		tag := body[i+open+1:][:length]
-		i += open + length + 2
-		name := tag[:span(tag, "_.:-")]
-		switch {
-		case bytes.HasPrefix(tag, []byte("/")) && len(keys) > 0:
-			keys = keys[:len(keys)-1]
-		case len(name) > 0 && !bytes.HasSuffix(tag, []byte("/")):
-			keys = append(keys[:min(len(keys), maxPath)], string(name[bytes.LastIndexByte(name, ':')+1:]))
-			if n := bytes.IndexByte(body[i:], '<'); n > 0 && bytes.HasPrefix(body[i+n:], []byte("</")) {
-				edits = s.draft.gather(body, edits, s.member(at, body, &o, leaf{keys, i, i + n, inMarkup, false}))
-			}
-		}
-	}
 }

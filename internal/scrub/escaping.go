@@ -127,7 +127,7 @@ func (e escaping) lift(raw []byte, edits []edit) []edit {
 // escapeLike escapes what is not plain ASCII in the style that lead starts.
 func escapeLike(lead byte, text string) string {
 	var b strings.Builder
-	for _, r := range text {
+	for i, r := range text {
 		switch {
 		case r < utf8.RuneSelf && (isAlphanumeric(byte(r)) || r == '.' || r == '-' || lead == '&' || lead == '\\' && r != '\\'):
 			b.WriteRune(r)
@@ -140,7 +140,8 @@ func escapeLike(lead byte, text string) string {
 		case lead == '&':
 			fmt.Fprintf(&b, "&#%d;", r)
 		default:
-			for _, c := range []byte(string(r)) {
+			_, size := utf8.DecodeRuneInString(text[i:])
+			for _, c := range []byte(text[i : i+size]) {
 				fmt.Fprintf(&b, "%%%02X", c)
 			}
 		}

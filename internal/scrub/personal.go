@@ -6,6 +6,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // personal replaces a whole value whose key says what it is. It reports false
@@ -30,13 +33,19 @@ func (s *Scrubber) personal(at place, f field, value []byte) ([]edit, bool) {
 			return s.pseudonyms.edits(Email, value, 0), s.found(at, Requested)
 		}
 	}
-	if !bytes.ContainsFunc(value, isWord) || string(value) == Placeholder {
+	isText := utf8.Valid(value)
+	if isText && !bytes.ContainsFunc(value, isWord) || string(value) == Placeholder {
 		return nil, false
 	}
 	if !s.found(at, f.kind) {
 		return nil, true
 	}
 	s.learnPersonal(f.kind, value)
+	if !isText { // in any one-byte encoding, this keeps letters letters
+		text, _ := charmap.Windows1251.NewDecoder().Bytes(value)
+		other, _ := encoding.ReplaceUnsupported(charmap.Windows1251.NewEncoder()).String(s.pseudonyms.of(f.kind, string(text)))
+		return []edit{{0, len(value), other}}, true
+	}
 	if text, ok := s.pseudonyms.calendar(f, string(value)); ok {
 		return []edit{{0, len(value), text}}, true
 	}

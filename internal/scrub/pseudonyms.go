@@ -173,16 +173,21 @@ func (p *pseudonyms) address(addr netip.Addr) string {
 	return addr.String()
 }
 
-// calendar moves a month, a year or a date, which would not stay one if its digits were swapped.
+// calendar moves a day, a month, a year or a date, which would not stay one if its digits were swapped.
 func (p *pseudonyms) calendar(f field, value string) (string, bool) {
 	n, err := strconv.Atoi(value)
+	turn := func(name string, most int) string {
+		moved := 1 + (n+p.random([]byte(name)).IntN(most-1))%most
+		if f.isNumber || len(value) == 1 {
+			return strconv.Itoa(moved)
+		}
+		return fmt.Sprintf("%02d", moved)
+	}
 	switch {
 	case f.month && err == nil && n >= 1 && n <= 12:
-		month := 1 + (n+p.random([]byte("month")).IntN(11))%12
-		if f.isNumber || len(value) == 1 {
-			return strconv.Itoa(month), true
-		}
-		return fmt.Sprintf("%02d", month), true
+		return turn("month", 12), true
+	case f.day && err == nil && n >= 1 && n <= 31:
+		return turn("day", 28), true // which every month has
 	case f.year && err == nil:
 		return strconv.Itoa(n + 1 + p.random([]byte("year")).IntN(7)), true
 	case f.kind == Identity:

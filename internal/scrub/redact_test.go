@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,25 @@ func TestRedactionChangesOnlyPersonalBytes(t *testing.T) {
 		value("link") != "https://a.example/?to="+url.QueryEscape(email) ||
 		regexp.MustCompile(`\D`).ReplaceAllString(value("phone"), "") != value("mobile") {
 		t.Errorf("one customer became several: %s", got)
+	}
+}
+
+func TestPersonalDataAsProvidersWriteIt(t *testing.T) {
+	for _, c := range []struct{ body, gone, kept string }{
+		{`{"dob":{"day":11,"month":12,"year":1980},"period":{"day":7}}`, `"day":11 "month":12 1980`, `"day":7`},
+		{`{"tax_ids":[{"type":"eu_vat","value":"DE123456788"}]}`, "123456788", "eu_vat"},
+		{`txn_id=1&address_name=Testina+Userova`, "Testina Userova", "txn_id=1"},
+		{`{"shopperName":"[first name=Simonetta, last name=Hopper]"}`, "Simonetta Hopper", "shopperName"},
+		{`{"full_name":"smith, john 3rd","repository":{"full_name":"octo/hello"}}`, "smith john", "octo/hello"},
+		{`a=1&first_name=%C8%E2%E0%ED`, "%C8%E2%E0%ED %EF%BF%BD", "a=1&first_name=%"},
+		{`<xml><first_name><![CDATA[Verena]]></first_name><customer last_name="Hopper"/></xml>`, "Verena Hopper", "]]></first_name>"},
+		{`{"cart_token":"68778783ad298f1c80c3bafcddeea02f"}`, "68778783", "cart_token"},
+	} {
+		got := redact("k", c.body)
+		if slices.ContainsFunc(strings.Fields(c.gone), func(text string) bool { return strings.Contains(got, text) }) ||
+			!strings.Contains(got, c.kept) || len(got) != len(c.body) && !json.Valid([]byte(got)) {
+			t.Errorf("%s became %s", c.body, got)
+		}
 	}
 }
 

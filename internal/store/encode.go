@@ -76,6 +76,13 @@ func decodeHead(d decoder, c *capture.Capture) {
 	r.Host, r.Proto, c.Origin, c.Peer = d.string(), d.string(), d.string(), d.string()
 }
 
+// headersAndHost reads what a query needs of a head.
+func (d *decoder) headersAndHost(into capture.Headers) capture.Headers {
+	into = d.headers(into)
+	d.headers(nil) // the trailers
+	return append(into, capture.Header{Name: "Host", Value: d.string()})
+}
+
 // packFlags gives the first flag the lowest bit. The order is part of the format.
 func packFlags(flags ...*bool) (bits int64) {
 	for i, flag := range flags {

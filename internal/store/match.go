@@ -98,7 +98,7 @@ func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) boo
 	var long []int
 	err = r.each(`SELECT id, more, head, body FROM requests c WHERE `+condition+` ORDER BY id`, args, []any{&id, &more, &head, &body}, func() {
 		i, _ := slices.BinarySearch(ids, id)
-		if headers = (*decoder)(&head).headers(headers[:0]); more != 0 {
+		if headers = (*decoder)(&head).headersAndHost(headers[:0]); more != 0 {
 			long = append(long, i)
 		} else if ctx.Err() == nil && q.MatchRequest(&matches[i], headers, body) {
 			kept = append(kept, matches[i])
@@ -108,7 +108,7 @@ func (r *Reader) match(ctx context.Context, q *query.Query, has func([]byte) boo
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if c, loadErr := r.Load(matches[i]); loadErr == nil && q.MatchRequest(&c.Summary, c.Request.Headers, c.Request.Body) {
+		if c, loadErr := r.Load(matches[i]); loadErr == nil && q.Match(c) {
 			kept = append(kept, matches[i])
 		} else if !errors.Is(loadErr, ErrNotFound) {
 			err = loadErr
