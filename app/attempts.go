@@ -75,14 +75,13 @@ func (u *ui) attemptMoment(r *capture.Record, i int) w.Moment {
 	if a.Took > 0 {
 		timing = u.F("%s, of which %s to connect", u.duration(a.Took), u.duration(a.Connect))
 	}
-	address, _, _ := strings.Cut(a.URL, "?") // a query may hold a token
-	detail := w.Column(2, w.Help(joined(u.Phrase(a.Kind), capture.Shorten(address, 120), timing)))
+	detail := w.Column(2, w.Help(joined(u.Phrase(a.Kind), capture.Shorten(u.pathOf(a.URL), 120), timing)))
 	add := func(text string, tone theme.Tone) {
 		if text != "" {
 			detail.Add(w.Paragraph(text, w.Style{Tone: tone}))
 		}
 	}
-	add(u.sentence(a.Error), theme.Text)
+	add(u.sentence(whyUnanswered(a)), theme.Text)
 	add(u.sentence(a.Judgement), theme.Text)
 	if len(a.Faults) > 0 {
 		add(u.F("Faults: %s", strings.Join(a.Faults, ", ")), theme.Warn)

@@ -162,7 +162,9 @@ func (l *captureList) paintRow(p *w.Painter, i int, b w.Box) {
 	cells := make([]w.Status, columnRepeat+1)
 	cells[columnTime] = plain(clock(c.ReceivedAt))
 	cells[columnProvider] = plain(c.Provider)
-	cells[columnVerdict] = l.verdict(c.Verdict)
+	if cells[columnVerdict] = l.verdict(c.Verdict); c.Foreign && c.Verdict != capture.Unchecked {
+		cells[columnVerdict] = unknown(cells[columnVerdict].Text)
+	}
 	cells[columnReply] = l.reply(c.Summary)
 	if c.LastTook > 0 {
 		cells[columnTook] = plain(l.duration(c.LastTook))
@@ -180,7 +182,7 @@ func (l *captureList) paintRow(p *w.Painter, i int, b w.Box) {
 	if c.Pinned {
 		event.Left(p.Status(event, w.Status{Glyph: theme.GlyphPin, Tone: theme.Warn}, w.Style{}))
 	}
-	event.Left(p.Text(event, eventName(c.Summary), w.Style{}) + 6)
+	event.Left(p.Text(event, l.eventName(c.Summary), w.Style{}) + 6)
 	for _, tag := range c.Tags {
 		if event.W > 44 {
 			event.Left(p.Badge(event, w.Status{Text: tag, Tone: theme.Accent}) + 4)

@@ -183,6 +183,9 @@ func (p *capturesPage) search() {
 		p.problem.SetText(p.sentence(err.Error()))
 		return
 	}
+	if len(p.list.selection) > 1 && q.String() != p.feed.query.String() { // no action may reach rows that are hidden now
+		p.list.choose(p.list.current)
+	}
 	p.feed.search(q)
 	p.list.table.ScrollTo(0)
 	p.showRows()

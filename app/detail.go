@@ -132,7 +132,11 @@ func (d *detail) read() {
 }
 
 func (d *detail) lost(err error) {
-	if d.captures.list.choose(0); !errors.Is(err, store.ErrNotFound) {
+	wasShown := d.record != nil
+	if d.captures.list.choose(0); wasShown { // the next key must not act on a capture that the user did not choose
+		d.captures.selectAfter = d.status.Stored.LastID
+	}
+	if !errors.Is(err, store.ErrNotFound) {
 		d.fail(err)
 	}
 	d.changed()
@@ -182,7 +186,7 @@ func (d *detail) refresh(news bool) {
 
 func (d *detail) show() {
 	r := d.record
-	d.title.SetText(eventName(&r.Summary))
+	d.title.SetText(d.eventName(&r.Summary))
 	repeat := ""
 	if r.DuplicateOf != 0 {
 		repeat = d.F("repeat of %s", number(r.DuplicateOf))
@@ -211,12 +215,14 @@ func (d *detail) buildNotices() []fyne.CanvasObject {
 	notices := views(w.Notice(verdict, "", link(d.T("Why?"), func() { d.verifyDialog(r) })))
 	if len(r.Attempts) > 0 {
 		if a := &r.Attempts[len(r.Attempts)-1]; !a.Acknowledged && a.Outcome != capture.InFlight {
-			status, cause := d.outcome(a), cmp.Or(a.Judgement, a.Error)
+			status, cause := d.outcome(a), cmp.Or(a.Judgement, whyUnanswered(a))
 			if hint := diagnose.Explain(&r.Capture, a); hint != nil {
 				cause = hint.Cause
 			}
-			if cause != "" {
-				status.Text += ": " + d.Phrase(cause)
+			if cause = d.Phrase(cause); strings.HasPrefix(cause, status.Text) {
+				status.Text = cause
+			} else if cause != "" {
+				status.Text += ": " + cause
 			}
 			status.Text = capture.Shorten(status.Text, maxNotice)
 			notices = append(notices, w.Notice(status, "", link(d.T("What to do"), func() { d.tabs.Choose(partEvidence) })))
@@ -283,7 +289,7 @@ func (u *ui) headerRows(headers capture.Headers) []headerRow {
 	tokens := u.catalog.Credentials().Headers
 	rows := make([]headerRow, len(headers))
 	for i, h := range headers {
-		rows[i] = headerRow{h, scrub.IsCredential(h.Name, tokens...)}
+		rows[i] = newHeaderRow(h.Name, h.Value, scrub.IsCredential(h.Name, tokens...))
 	}
 	return rows
 }
@@ -291,10 +297,10 @@ func (u *ui) headerRows(headers capture.Headers) []headerRow {
 // requestRows lists a request's head: its first line, its query's parameters and its headers.
 func (u *ui) requestRows(c *capture.Capture) []headerRow {
 	r := &c.Request
-	rows := []headerRow{{Header: capture.Header{Name: r.Method, Value: r.Path()}}}
+	rows := []headerRow{{capture.Header{Name: r.Method, Value: r.Path()}, u.pathOf(r.Target)}}
 	tokens := u.catalog.Credentials().Query
 	for f := range payload.Form([]byte(r.RawQuery())) {
-		rows = append(rows, headerRow{capture.Header{Name: "?" + f.Name, Value: f.Value}, scrub.IsCredential(f.Name, tokens...)})
+		rows = append(rows, newHeaderRow("?"+f.Name, f.Value, scrub.IsCredential(f.Name, tokens...)))
 	}
 	return append(rows, u.headerRows(slices.Concat(capture.Headers{{Name: "Host", Value: r.Host}}, r.Headers, r.Trailers))...)
 }
@@ -327,7 +333,7 @@ func (d *detail) buildFacts() []fyne.CanvasObject {
 		w.Fact{Name: d.T("Event id"), Value: r.EventID, Mono: true},
 		w.Fact{Name: d.T("Object id"), Value: r.ObjectID, Mono: true},
 		w.Fact{Name: d.T("Received"), Value: r.ReceivedAt.Local().Format("2006-01-02 15:04:05.000 -07:00")},
-		w.Fact{Name: d.T("Request"), Value: r.Method + " " + r.Origin + r.Request.Path(), Mono: true},
+		w.Fact{Name: d.T("Request"), Value: r.Method + " " + r.Origin + d.pathOf(r.Target), Mono: true},
 		w.Fact{Name: d.T("Endpoint"), Value: r.Endpoint},
 		w.Fact{Name: d.T("Source address"), Value: joined(source, d.Phrase(r.Via))},
 		w.Fact{Name: d.T("Size"), Value: capture.ByteSize(r.Size)},

@@ -54,7 +54,7 @@ func (p *drillsPage) start(rows []drillRow, work func(context.Context, *job) ([]
 	if p.running {
 		return
 	}
-	p.running, p.chosen, p.reports, p.rows = true, false, nil, rows
+	p.running, p.chosen, p.file, p.reports, p.rows = true, false, p.status.File, nil, rows
 	p.table.Mark(-1)
 	p.show()
 	runJob(p.shell, p.T("Running drills"), func(ctx context.Context, j *job) ([]*drill.Report, error) {

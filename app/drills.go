@@ -37,6 +37,7 @@ type drillsPage struct {
 
 	rows    []drillRow
 	reports []*drill.Report
+	file    string // that was open when the results were made
 	running bool
 	chosen  bool // the user has picked a row during this run
 
@@ -92,6 +93,10 @@ func (p *drillsPage) content() fyne.CanvasObject { return p.view }
 func (p *drillsPage) mainList() *w.List { return p.table.List }
 
 func (p *drillsPage) refresh(bool) {
+	if p.file != p.status.File && !p.running {
+		p.file, p.rows, p.reports = p.status.File, everyDrill(), nil
+		p.table.Mark(-1)
+	}
 	p.source.SetText(cmp.Or(tilde(p.status.File), p.T("No hookdrill.toml is open")))
 	p.show()
 }

@@ -144,7 +144,7 @@ func (p *faultsPage) arm() {
 		p.tell(warn(p.T("This fault needs a process. Open a hookdrill.toml that lists yours.")), "", button(p.T("Open…"), p.chooseFile))
 		return
 	}
-	p.do(void(p.session.ArmFaults, []string{p.specification()}), nil)
+	p.do(given(p.guest.arm, p.specification()), nil)
 }
 
 func (p *faultsPage) armedRows() []fyne.CanvasObject {
@@ -178,6 +178,6 @@ func (u *ui) toggleDropResponse() {
 	if ids := u.droppingResponses(); len(ids) > 0 {
 		u.do(void(u.session.ClearFaults, ids), nil)
 	} else {
-		u.do(void(u.session.ArmFaults, []string{string(fault.DropResponse)}), nil)
+		u.do(given(u.guest.arm, string(fault.DropResponse)), nil)
 	}
 }

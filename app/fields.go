@@ -87,11 +87,13 @@ func (u *ui) newProviderField(name, none string) *providerField {
 		options = slices.Insert(options, 0, w.Option{Label: none})
 	}
 	f.button = w.NewPickButton(func() {
-		picker := w.NewPicker(options, f.name, u.T("Type a name"), 11)
+		picker := w.NewPicker(options, f.name, u.T("Type a name"), u.T("No provider has that name. You can add your own under Endpoints."), 11)
 		var d *dialog
 		d = u.open(narrow, u.T("Provider"), primary(u.T("Choose"), func() {
-			d.close()
-			f.set(picker.Value())
+			if !picker.Empty() {
+				d.close()
+				f.set(picker.Value())
+			}
 		}), picker.View).focus(picker.Search)
 		picker.OnOpened = d.confirm.OnTap
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/hookdrill/hookdrill/app/theme"
 	w "github.com/hookdrill/hookdrill/app/widgets"
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // sentence translates something that the engine said and starts it with a
@@ -78,12 +79,22 @@ func joined(parts ...string) string {
 }
 
 // eventName says what a capture is about, as well as is known.
-func eventName(c *capture.Summary) string {
+func (s *shell) eventName(c *capture.Summary) string {
 	if c.EventType != "" {
 		return c.EventType
 	}
-	path, _, _ := strings.Cut(c.Target, "?")
-	return c.Method + " " + path
+	return c.Method + " " + s.pathOf(c.Target)
+}
+
+// pathOf gives a target or a URL without its query, and with any token masked.
+func (s *shell) pathOf(address string) string {
+	path, _, _ := strings.Cut(address, "?")
+	return strings.ReplaceAll(s.mask.URL(capture.Shorten(path, 2000)), scrub.Placeholder, masked)
+}
+
+// whyUnanswered is an attempt's error without the words that its outcome already says.
+func whyUnanswered(a *capture.Attempt) string {
+	return strings.TrimPrefix(a.Error, "sent, outcome unknown: ")
 }
 
 func (s *shell) verdict(v capture.Verdict) w.Status {

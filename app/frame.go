@@ -1,6 +1,8 @@
 package app
 
 import (
+	"os"
+
 	"fyne.io/fyne/v2"
 
 	"github.com/hookdrill/hookdrill/app/theme"
@@ -47,7 +49,7 @@ func newFrame(u *ui) *frame {
 	f.publish = w.NewButton(w.Plain, theme.IconGlobe, "", u.toggleTunnel)
 	f.stored = w.Label("", w.Style{Tone: theme.Muted})
 
-	address := w.Outlined(w.Pad(2, 1, w.Row(4, f.reach, w.Grow(f.url), u.copyButton(u.address))))
+	address := w.Outlined(w.Pad(2, 1, w.Row(4, f.reach, w.Grow(w.Sized(170, 0, f.url)), u.copyButton(u.address))))
 	top := w.Columns(12, w.Sized(0, 40, f.tabs.Row), w.Grow(w.Trailing(640, w.Row(8, w.Grow(address), f.publish))))
 	bottom := w.Row(4, f.target, f.backlog, f.processes, f.faults, f.clear, f.alerts, w.Grow(), u.jobView, w.Pad(6, 0, f.stored))
 	toasts := w.Pad(14, 52, w.Column(0, w.Grow(), w.Row(0, w.Sized(430, 0, u.toastView), w.Grow())))
@@ -167,5 +169,9 @@ func (f *frame) refresh() {
 	w.Show(f.processes, len(s.Processes) > 0)
 	f.alerts.SetStatus(warn(f.N(len(s.Alerts), "%d alert", "%d alerts")))
 	w.Show(f.alerts, len(s.Alerts) > 0)
-	f.stored.SetText(f.N(int(s.Stored.Count), "%d capture", "%d captures"))
+	host := ""
+	if s.Listening && s.PID != os.Getpid() {
+		host = f.T("Joined to hookdrill listen")
+	}
+	f.stored.SetText(joined(host, f.N(int(s.Stored.Count), "%d capture", "%d captures")))
 }

@@ -15,7 +15,15 @@ const masked = "••••••••••••"
 
 type headerRow struct {
 	capture.Header
-	secret bool
+	hidden string // the value until secrets are asked for
+}
+
+func newHeaderRow(name, value string, secret bool) headerRow {
+	row := headerRow{capture.Header{Name: name, Value: value}, value}
+	if secret {
+		row.hidden = masked
+	}
+	return row
 }
 
 // headerView lists headers, with credentials masked until the user asks.
@@ -49,14 +57,14 @@ func newHeaderView(s *shell) *headerView {
 func (v *headerView) show(rows []headerRow) {
 	v.rows = rows
 	v.reveal.SetOn(false)
-	w.Show(v.reveal, slices.ContainsFunc(rows, func(r headerRow) bool { return r.secret }))
+	w.Show(v.reveal, slices.ContainsFunc(rows, func(r headerRow) bool { return r.hidden != r.Value }))
 	v.table.Mark(-1)
 	v.refresh()
 }
 
 func (v *headerView) value(i int) string {
-	if v.rows[i].secret && !v.reveal.On() {
-		return masked
+	if !v.reveal.On() {
+		return v.rows[i].hidden
 	}
 	return v.rows[i].Value
 }

@@ -95,7 +95,7 @@ func (p *overviewPage) deadLetters() fyne.CanvasObject {
 	p.letters = w.NewTable([]w.TableColumn{{Title: p.T("Time"), Width: 66, Style: muted}, {Title: p.T("Event")}, {Title: p.T("Last error"), Width: 40, Share: 1, Style: muted}},
 		func() int { return len(p.dead) }, func(i int) []w.Status {
 			c := &p.dead[i]
-			return []w.Status{plain(clock(c.ReceivedAt)), plain(eventName(c)), plain(p.Phrase(c.LastError))}
+			return []w.Status{plain(clock(c.ReceivedAt)), plain(p.eventName(c)), plain(p.Phrase(c.LastError))}
 		})
 	p.letters.Multiple = true
 	p.letters.OnOpen = func(i int) { p.captures.reveal(p.dead[i].ID) }

@@ -131,7 +131,7 @@ func (u *ui) send(d *dialog, title string, toEndpoint bool, run sender) {
 					status.Text = u.F("The endpoint answered %s", status.Text)
 				}
 			}
-			if details = append(details, u.sentence(cmp.Or(a.Error, a.Judgement))); a.Dropped {
+			if details = append(details, u.sentence(cmp.Or(whyUnanswered(a), a.Judgement))); a.Dropped {
 				details = append(details, u.T("The reply was dropped: the sender never heard it."))
 			}
 		} else if r.Failed > 0 {

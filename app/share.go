@@ -157,8 +157,9 @@ func (u *ui) imported(result engine.Imported) {
 // copyAsCurl aims the command at the endpoint's target, if it has one.
 func (p *capturesPage) copyAsCurl() {
 	p.withCurrent(func(r *capture.Record) {
-		if to := p.targetOf(r.Endpoint); p.fitsClipboard(len(r.Request.Body)) {
-			fetch(p.shell, func(context.Context) (string, error) { return p.archive.Curl(r.ID, to) }, p.copy)
+		through := p.endpoint(r.Endpoint).Endpoint
+		if through.Forward = p.targetOf(r.Endpoint); p.fitsClipboard(len(r.Request.Body)) {
+			fetch(p.shell, func(context.Context) (string, error) { return p.archive.Curl(r.ID, through) }, p.copy)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	w "github.com/hookdrill/hookdrill/app/widgets"
 	"github.com/hookdrill/hookdrill/app/words"
 	"github.com/hookdrill/hookdrill/internal/capture"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 )
 
 // shell is what every part of the window shares, apart from the engine: its
@@ -25,6 +26,7 @@ type shell struct {
 	post    func(func())    // runs a function on the UI thread
 	changed func()          // asks for a fresh look at the engine
 	workers sync.WaitGroup
+	mask    *scrub.Mask // for the tokens in paths
 
 	dialogs   []*dialog
 	browser   *fynedialog.FileDialog // Fyne's, while it is open

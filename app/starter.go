@@ -30,6 +30,9 @@ func (u *ui) starterDialog() {
 			Provider: sender.name, Event: event.Value(), Forward: target.Value(), SecretEnv: secretEnv.Value(),
 			Handler: handler.Value(), Worker: worker.Value(), EffectsQuery: effects.Value(), StoredQuery: stored.Value(),
 		}
+		if e.Provider == form.Provider || e.Provider == "" && len(e.Secrets) > 0 { // its saved secrets and its queue go by its name
+			form.Name, form.Path = e.Name, e.Path
+		}
 		switch database.Value() {
 		case "SQLite":
 			form.SQLite = place.Value()

@@ -8,7 +8,6 @@ import (
 	"fyne.io/fyne/v2"
 
 	w "github.com/hookdrill/hookdrill/app/widgets"
-	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 	"github.com/hookdrill/hookdrill/internal/tunnel/kinds"
 )
@@ -99,13 +98,13 @@ func (f *tunnelForm) read() (kinds.Spec, error) {
 
 func (u *ui) openTunnel(spec kinds.Spec) {
 	runJob(u.shell, u.T("Connecting"), func(ctx context.Context, _ *job) (tunnel.Status, error) {
-		return u.session.OpenTunnel(ctx, engine.TunnelRequest{Spec: spec, Remember: true})
+		return u.guest.openTunnel(ctx, spec)
 	}, func(tunnel.Status) {})
 }
 
 func (u *ui) toggleTunnel() {
 	if u.public() {
-		u.do(u.session.CloseTunnel, nil)
+		u.do(u.guest.closeTunnel, nil)
 	} else {
 		u.tunnelDialog()
 	}
@@ -120,7 +119,7 @@ func (u *ui) tunnelDialog() {
 			d.fail(err)
 			return
 		}
-		d.submit(void(u.session.OpenTunnel, engine.TunnelRequest{Spec: spec, Remember: true}), func() {
+		d.submit(void(u.guest.openTunnel, spec), func() {
 			u.tell(good(u.T("Public. Paste the URL into your provider's dashboard.")), "", u.copyButton(u.address))
 		})
 		d.say(waiting(u.T("Connecting")))

@@ -16,7 +16,8 @@ import (
 
 // welcomeForm takes a new user from launch to a verified event.
 func (u *ui) welcomeForm() fyne.CanvasObject {
-	picker := w.NewPicker(u.providerOptions(), "stripe", u.N(len(u.catalog.All()), "Search %d provider", "Search %d providers"), 10)
+	unknownName := u.T("No provider has that name. Clear the search, or press Skip to capture from any sender.")
+	picker := w.NewPicker(u.providerOptions(), "stripe", u.N(len(u.catalog.All()), "Search %d provider", "Search %d providers"), unknownName, 10)
 	secret, where := w.NewSecretEntry(u.T("Paste it here, or add it later")), w.Help("")
 	madeUp := ""
 	makeUp := button(u.T("Make one up"), func() {
@@ -38,6 +39,10 @@ func (u *ui) welcomeForm() fyne.CanvasObject {
 	refuse := func(err error) { w.Replace(problem, w.Notice(bad(u.sentence(err.Error())), "")) }
 	var saving loader
 	finish := func(sample bool) {
+		if picker.Empty() {
+			w.Replace(problem, w.Notice(bad(unknownName), ""))
+			return
+		}
 		endpoint := config.Endpoint{Name: picker.Value(), Path: "/", Provider: picker.Value(), Forward: target.Value()}
 		key := engine.SecretRequest{Endpoint: endpoint.Name, Value: secret.Text}
 		if key.Value == madeUp {

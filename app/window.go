@@ -6,6 +6,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/control"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/provider"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 )
 
@@ -61,6 +63,7 @@ const (
 type ui struct {
 	*shell
 	session *control.Session
+	guest   *guest
 	archive *engine.Archive
 	catalog *provider.Catalog
 	status  engine.Status
@@ -102,9 +105,9 @@ func Mount(a fyne.App, window fyne.Window, o Options) (unmount func() error, err
 
 func mount(a fyne.App, window fyne.Window, o Options) (_ *ui, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	u := &ui{session: o.Session, end: cancel}
+	u := &ui{session: o.Session, guest: &guest{session: o.Session}, end: cancel}
 	u.shell = &shell{
-		Words: o.Words, app: a, window: window, ctx: ctx, post: o.Post,
+		Words: o.Words, app: a, window: window, ctx: ctx, post: o.Post, mask: scrub.NewMask(),
 		changed: func() { u.dirty.Store(true) }, jobView: w.Row(0), toastView: w.Column(6),
 	}
 	if u.archive, err = u.session.Archive(ctx); err == nil {
@@ -130,7 +133,7 @@ func mount(a fyne.App, window fyne.Window, o Options) (_ *ui, err error) {
 func (u *ui) unmount() error {
 	u.end()
 	u.workers.Wait()
-	return u.writeMemory(u.memory)
+	return errors.Join(u.guest.leave(), u.writeMemory(u.memory))
 }
 
 // ShowFailure fills a window with why Hookdrill could not start.

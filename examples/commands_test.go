@@ -12,6 +12,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/cli"
 	"github.com/hookdrill/hookdrill/internal/control"
 	"github.com/hookdrill/hookdrill/internal/datadir"
+	"github.com/hookdrill/hookdrill/internal/drill"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/process"
 )
@@ -96,24 +97,47 @@ func TestFromInitToAGreenRun(t *testing.T) {
 	}
 }
 
-func TestDrillsBorrowAListenersProcesses(t *testing.T) {
+// listen plays `hookdrill listen -f --no-start` on the project's data folder.
+func (p *project) listen(t *testing.T) *control.Session {
+	t.Helper()
 	t.Setenv("STRIPE_WEBHOOK_SECRET", "whsec_of_the_listener")
 	t.Setenv("HOOKDRILL_KEYRING", "off")
+	owner := control.Open(datadir.Dir(p.data))
+	t.Cleanup(func() { owner.Close() })
+	e, err := owner.Own(t.Context(), nil)
+	if err == nil {
+		err = e.Listen(engine.ListenRequest{Addr: "127.0.0.1:0", File: p.file})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return owner
+}
+
+func TestAListenerShowsTheProcessesThatDrillsHaveStarted(t *testing.T) {
 	p := newProject(t)
 	p.init("")
-	dir, err := datadir.Locate(p.data)
-	if err != nil {
-		t.Fatal(err)
+	owner, state := p.listen(t), process.Stopped
+	var refusal error
+	_, err := owner.Drill(t.Context(), engine.DrillRequest{File: p.file, Names: []string{"deliver"}}, func(news drill.Progress) {
+		if news.Result != nil {
+			var all []process.Status
+			all, refusal = owner.Process(t.Context(), engine.ProcessRequest{Action: engine.Stop})
+			state = all[0].State
+		}
+	})
+	if err != nil || state != process.Running || !strings.Contains(fmt.Sprint(refusal), "drills are running") {
+		t.Errorf("during the run it was %s, and stopping it gave %v: %v", state, refusal, err)
 	}
-	owner := control.Open(dir)
-	defer owner.Close()
-	e, err := owner.Own(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
+	if status, err := owner.Status(t.Context(), engine.StatusRequest{}); err != nil || status.Processes[0].State != process.Stopped {
+		t.Errorf("afterwards: %+v, %v", status.Processes, err)
 	}
-	if err := e.Listen(engine.ListenRequest{Addr: "127.0.0.1:0", File: p.file}); err != nil {
-		t.Fatal(err)
-	}
+}
+
+func TestDrillsBorrowAListenersProcesses(t *testing.T) {
+	p := newProject(t)
+	p.init("")
+	owner := p.listen(t)
 	if _, err := owner.Process(t.Context(), engine.ProcessRequest{Action: engine.Start}); err != nil {
 		t.Fatal(err)
 	}

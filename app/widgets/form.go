@@ -146,14 +146,15 @@ type Picker struct {
 	OnChanged func(value string)
 	OnOpened  func() // Enter or a double click in the list
 	list      *List
+	none      *Text
 	all       []Option
 	shown     []Option
 	value     string
 }
 
-// NewPicker returns a search field over a list that is some rows high.
-func NewPicker(options []Option, value, placeholder string, rows int) *Picker {
-	k := &Picker{Search: NewEntry("", placeholder), all: options, shown: options, value: value}
+// NewPicker returns a search field over a list that is some rows high. It says none while nothing matches.
+func NewPicker(options []Option, value, placeholder, none string, rows int) *Picker {
+	k := &Picker{Search: NewEntry("", placeholder), none: Help(none), all: options, shown: options, value: value}
 	k.list = NewList(RowHeight, func() int { return len(k.shown) }, func(p *Painter, row int, b Box) {
 		b.Left(10)
 		b.Left(p.Text(b, k.shown[row].Label, Style{}) + 10)
@@ -175,7 +176,8 @@ func NewPicker(options []Option, value, placeholder string, rows int) *Picker {
 		}
 		return moves
 	}
-	k.View = Column(6, k.Search, Grow(Outlined(Sized(0, float32(rows)*RowHeight, k.list))))
+	k.none.Hide()
+	k.View = Column(6, k.Search, Grow(Outlined(Sized(0, float32(rows)*RowHeight, Grow(k.list, Pad(10, 8, Column(0, k.none)))))))
 	return k
 }
 
@@ -184,9 +186,13 @@ func (k *Picker) narrow(text string) {
 	k.shown = slices.DeleteFunc(slices.Clone(k.all), func(o Option) bool {
 		return !strings.Contains(strings.ToLower(o.Label+" "+o.Value), text)
 	})
+	Show(k.none, k.Empty())
 	k.list.Mark(-1)
 	k.list.Select(slices.IndexFunc(k.shown, func(o Option) bool { return o.Value == text || text == "" && o.Value == k.value }))
 }
+
+// Empty reports whether the search has left nothing to choose.
+func (k *Picker) Empty() bool { return len(k.shown) == 0 }
 
 // Value returns the chosen option's value.
 func (k *Picker) Value() string { return k.value }

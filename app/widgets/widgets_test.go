@@ -116,7 +116,7 @@ func TestTextStaysInsideItsWidth(t *testing.T) {
 }
 
 func TestPickerPrefersAnExactName(t *testing.T) {
-	k := NewPicker([]Option{{"gitlab", "GitLab"}, {"github-app", "GitHub App"}, {"github", "GitHub"}}, "gitlab", "", 3)
+	k := NewPicker([]Option{{"gitlab", "GitLab"}, {"github-app", "GitHub App"}, {"github", "GitHub"}}, "gitlab", "", "", 3)
 	display(t, k.View, 300, 200)
 	if test.Type(k.Search, "GitHub"); k.Value() != "github" {
 		t.Errorf("picked %q", k.Value())

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
-	"github.com/hookdrill/hookdrill/internal/control"
 	"github.com/hookdrill/hookdrill/internal/engine"
 	"github.com/hookdrill/hookdrill/internal/payload"
 	"github.com/hookdrill/hookdrill/internal/providerapi/apitest"
@@ -220,16 +219,11 @@ func TestAddAProviderAndAnEndpointForIt(t *testing.T) {
 }
 
 func TestJoinARunningListenerAndTakeOverWhenItEnds(t *testing.T) {
-	t.Setenv("HOOKDRILL_KEYRING", "off")
 	home := t.TempDir()
-	other := control.Open(dataIn(home))
-	defer other.Close()
-	owner, err := other.Own(t.Context(), nil)
-	must(t, err)
-	must(t, owner.Listen(engine.ListenRequest{Addr: "127.0.0.1:0"}))
+	other := listenBeside(t, home)
 	u := launch(t, home, nil)
 	u.see("Who sends it?")
-	_, err = other.Send(t.Context(), engine.SendRequest{Provider: "github", Event: "push"}, func(engine.Replayed) {})
+	_, err := other.Send(t.Context(), engine.SendRequest{Provider: "github", Event: "push"}, func(engine.Replayed) {})
 	must(t, err)
 	u.see("#1 ", "GitHub")
 
@@ -314,6 +308,11 @@ func TestAFileNamedAtLaunchIsDrilledWithoutAQuestion(t *testing.T) {
 	u.click("deliver")
 	u.click("Run selected")
 	u.see("pass 1", "Timeline")
+	u.press("ctrl+2")
+	u.clickLast("Close")
+	u.press("ctrl+4")
+	u.see("No hookdrill.toml is open")
+	u.seeNo("pass")
 }
 
 func TestFilesGivenAtLaunchAreImportedIntoOneWindow(t *testing.T) {

@@ -34,6 +34,8 @@ type Setup struct {
 	// Supervisor, if set, already has the file's processes. The run borrows them
 	// and leaves each running or stopped as it found it.
 	Supervisor *process.Supervisor
+	// OnProcesses, if set, is shown the processes that a run starts for itself.
+	OnProcesses func(*process.Supervisor)
 	// OnSend, if set, is handed each request once its outcome is known, one at a time.
 	OnSend func(Sent)
 }

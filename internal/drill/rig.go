@@ -65,10 +65,12 @@ func (r *rig) open(ctx context.Context) (err error) {
 	if r.processes = r.Supervisor; r.processes != nil {
 		r.closers = append(r.closers, r.giveBack(context.WithoutCancel(ctx)))
 	} else {
-		if r.processes, err = process.NewSupervisor(r.File.Processes, process.Options{Dir: r.File.Dir, Env: r.Env}); err != nil {
+		if r.processes, err = process.NewSupervisor(r.File.Processes, process.Options{Dir: r.File.Dir, Env: r.Env, Mask: r.Mask.Text}); err != nil {
 			return err
 		}
-		r.closers = append(r.closers, r.processes)
+		if r.closers = append(r.closers, r.processes); r.OnProcesses != nil {
+			r.OnProcesses(r.processes)
+		}
 	}
 	for _, spec := range r.File.Processes {
 		r.announce(Progress{Stage: Running, Text: "starting " + spec.Name})

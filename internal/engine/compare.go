@@ -54,19 +54,21 @@ func (a *Archive) attempt(ref AttemptRef) (capture.Attempt, error) {
 	return capture.Attempt{}, fmt.Errorf("capture %d has no attempt %d: it has %s", ref.Capture, ref.Number, capture.Count(len(r.Attempts), "attempt"))
 }
 
-// masked says that a credential header differs without showing it.
+// masked says that a credential in a head differs without showing it.
 func (a *Archive) masked(result diff.Result) (diff.Result, error) {
 	catalog, err := a.Catalog()
 	if err != nil {
 		return diff.Result{}, err
 	}
-	tokens := catalog.Credentials().Headers
+	places, mask := catalog.Credentials(), scrub.NewMask()
+	tokens := map[string][]string{"header": places.Headers, "trailer": places.Headers, "query": places.Query}
 	for i, c := range result.Changes {
-		if name, ok := strings.CutPrefix(c.Path, "header."); !ok || !scrub.IsCredential(name, tokens...) {
-			continue
-		}
+		part, name, _ := strings.Cut(c.Path, ".")
+		own, named := tokens[part]
 		for _, value := range []*string{&result.Changes[i].Old, &result.Changes[i].New} {
-			if *value != "" {
+			if part == "path" || part == "target" {
+				*value = mask.URL(*value)
+			} else if named && *value != "" && scrub.IsCredential(name, own...) {
 				*value = "(hidden)"
 			}
 		}

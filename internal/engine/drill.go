@@ -38,7 +38,9 @@ func (e *Engine) Drill(ctx context.Context, req DrillRequest, progress func(dril
 	if _, running := e.drilling.LoadOrStore(setup.File.Path, true); running {
 		return drill.Report{}, fmt.Errorf("drills are already running for %s", setup.File.Path)
 	}
+	defer e.watchers.changed()
 	defer e.drilling.Delete(setup.File.Path)
+	setup.OnProcesses = func(s *process.Supervisor) { e.drilling.Store(setup.File.Path, s) }
 
 	var unrecorded error
 	setup.OnSend = func(s drill.Sent) {

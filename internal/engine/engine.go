@@ -64,7 +64,7 @@ type Engine struct {
 	routes  atomic.Pointer[routes]
 	way     atomic.Pointer[way] // the tunnel, if one has been asked for
 
-	drilling sync.Map // paths of the files whose drills are running
+	drilling sync.Map // paths of the files whose drills are running, to the *process.Supervisor of a run that has its own
 
 	oneAtATime    sync.Mutex // serialises arrivals at endpoints that deliver each event once
 	recovering    sync.Mutex // serialises looking for an event and storing it as rebuilt

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/capturefile"
+	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/datadir"
 	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/scrub"
@@ -30,6 +31,8 @@ type ExportRequest struct {
 	Secrets     []string // to drop besides those that the data folder knows
 
 	To string // where curl commands send to; "" is the captured URL
+
+	through *config.Endpoint // To is its target, and a path follows its prefix there
 }
 
 // A Preview says what an export holds.
@@ -111,7 +114,7 @@ func (a *Archive) ExportTo(ctx context.Context, req ExportRequest, w io.Writer) 
 	if err != nil {
 		return p, err
 	}
-	readdress, err := readdresser(req.To, p.Format)
+	readdress, err := readdresser(req, p.Format)
 	if err != nil {
 		return p, err
 	}
@@ -165,16 +168,19 @@ func (w *countingWriter) Write(b []byte) (int, error) {
 }
 
 // readdresser points curl commands at a URL, as a replay would go there.
-func readdresser(to string, format capturefile.Format) (func(*capture.Record) error, error) {
-	if to == "" {
+func readdresser(req ExportRequest, format capturefile.Format) (func(*capture.Record) error, error) {
+	if req.To == "" {
 		return func(*capture.Record) error { return nil }, nil
 	}
 	if format != capturefile.Curl {
 		return nil, errors.New("only curl commands can be given an address to send to")
 	}
-	target, err := forward.ParseTarget(to)
+	target, err := forward.ParseTarget(req.To)
 	return func(r *capture.Record) error {
 		url, err := target.ForReplay(r.Request.Target)
+		if req.through != nil {
+			url, err = (&endpoint{Endpoint: *req.through, target: target}).urlFor(r.Request.Target)
+		}
 		if err == nil {
 			r.Request.Host = ""
 			capturefile.SetURL(r, url)
@@ -183,11 +189,11 @@ func readdresser(to string, format capturefile.Format) (func(*capture.Record) er
 	}, err
 }
 
-// Curl returns a command that sends one capture, without its credentials, to a
-// URL or with "" to where it was captured.
-func (a *Archive) Curl(id int64, to string) (string, error) {
+// Curl returns a command that sends one capture, without its credentials, to where
+// an endpoint would forward it, or if that has no target, to where it was captured.
+func (a *Archive) Curl(id int64, through config.Endpoint) (string, error) {
 	var text strings.Builder
-	req := ExportRequest{Selection: Selection{IDs: []int64{id}}, Format: capturefile.Curl, To: to}
+	req := ExportRequest{Selection: Selection{IDs: []int64{id}}, Format: capturefile.Curl, To: through.Forward, through: &through}
 	_, err := a.ExportTo(context.Background(), req, &text)
 	return strings.TrimSuffix(text.String(), "\n"), err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,15 +29,27 @@ type ProcessRequest struct {
 	Name   string // "" is each of them, in the file's order
 }
 
+// processesOf returns who runs the open file's processes now, or nil. Drills run their own while all are stopped.
+func (e *Engine) processesOf(s *setup) (_ *process.Supervisor, drilled bool) {
+	if s.supervisor == nil {
+		return nil, false
+	}
+	run, _ := e.drilling.Load(s.file.Path)
+	own, drilled := run.(*process.Supervisor)
+	return cmp.Or(own, s.supervisor), drilled
+}
+
 // Process carries out an action and returns the state of every process after it.
 func (e *Engine) Process(ctx context.Context, req ProcessRequest) ([]process.Status, error) {
-	s := e.current().supervisor
+	s, drilled := e.processesOf(new(e.current()))
 	if s == nil && e.listening() == nil {
 		return nil, ErrNotListening
 	} else if s == nil {
 		return nil, errNoProcesses
 	} else if req.Action == List {
 		return s.Status(), nil
+	} else if drilled {
+		return s.Status(), errors.New("drills are running these processes; wait for them to end, or cancel them")
 	}
 	act := map[string]func(string) error{
 		Start: func(name string) error { return s.Start(ctx, name) }, Restart: func(name string) error { return s.Restart(ctx, name) },
@@ -65,7 +78,7 @@ type LogsRequest struct {
 
 // Logs returns what the processes of this run have printed, oldest first.
 func (e *Engine) Logs(_ context.Context, req LogsRequest) ([]process.Line, error) {
-	s := e.current().supervisor
+	s, _ := e.processesOf(new(e.current()))
 	if s == nil {
 		return nil, nil
 	}

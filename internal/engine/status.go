@@ -67,8 +67,8 @@ func (e *Engine) Status(_ context.Context, req StatusRequest) (Status, error) {
 	if s.file != nil {
 		status.File = s.file.Path
 	}
-	if s.supervisor != nil {
-		status.Processes = s.supervisor.Status()
+	if running, _ := e.processesOf(&s); running != nil {
+		status.Processes = running.Status()
 	}
 	if w := e.way.Load(); w != nil {
 		status.Tunnel = *w.status.Load()

@@ -28,6 +28,8 @@ var starterText string
 
 // A Form is what the user has said about the app. Every field may be empty.
 type Form struct {
+	Name      string // of the endpoint
+	Path      string
 	Provider  string
 	Event     string
 	Forward   string
@@ -72,6 +74,7 @@ func (f Form) text(catalog *provider.Catalog) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.Name, f.Path = cmp.Or(f.Name, "webhooks"), cmp.Or(f.Path, "/")
 	f.Provider, f.Event = p.Name(), cmp.Or(f.Event, p.Events()[0])
 	if _, err := p.Sample(f.Event, rand.New(rand.NewPCG(1, 1)), time.Now()); err != nil {
 		return nil, err

@@ -96,8 +96,9 @@ func (w *Writer) finish(s Sending) error {
 }
 
 func (w *Writer) noteResult(a *capture.Attempt, move *Move) error {
-	if move == nil {
-		return w.exec(`UPDATE deliveries SET status = ?, took = ?, error = ? WHERE id = ?`, int64(a.Reply.Status), int64(a.Took), a.Failure(), a.CaptureID)
+	if move == nil { // a dead letter stays one after a replay, and keeps its reason
+		return w.exec(`UPDATE deliveries SET status = ?, took = ?, error = iif(state = 'dead', error, ?) WHERE id = ?`,
+			int64(a.Reply.Status), int64(a.Took), a.Failure(), a.CaptureID)
 	}
 	if move.Answered != 0 {
 		if err := w.exec(`UPDATE captures SET answered = ? WHERE id = ?`, move.Answered, a.CaptureID); err != nil {
