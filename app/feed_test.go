@@ -55,7 +55,7 @@ func (r *rig) add(n int) {
 				return
 			}
 		}
-	})
+	}, 0)
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -111,7 +111,7 @@ func fill(b *testing.B, dir datadir.Dir, n int) {
 				return
 			}
 		}
-	})
+	}, 0)
 	must(b, err)
 	must(b, writer.Close())
 }

@@ -45,7 +45,7 @@ func fill(b *testing.B, data string, count int) (eventID string) {
 					return
 				}
 			}
-		})
+		}, 0)
 		check(b, err)
 	}
 	check(b, bodies.Flush())

@@ -6,11 +6,15 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/capturefile"
 	"github.com/hookdrill/hookdrill/internal/provider"
 )
+
+// importTurn is the longest that an import keeps an arriving request waiting.
+const importTurn = 50 * time.Millisecond
 
 // An ImportRequest gives captures in any format that capturefile reads.
 type ImportRequest struct {
@@ -63,7 +67,11 @@ func (e *Engine) Import(ctx context.Context, req ImportRequest) (Imported, error
 		source = file
 	}
 	var result Imported
-	stored, err := e.writer.Import(ctx, func(yield func(*capture.Record, error) bool) {
+	var turn time.Duration
+	if e.Listening() {
+		turn = importTurn
+	}
+	stored, err := e.writer.Import(ctx, readAhead(func(yield func(*capture.Record, error) bool) {
 		for r, err := range capturefile.Read(source) {
 			if err == nil {
 				e.admit(r, &result)
@@ -72,7 +80,7 @@ func (e *Engine) Import(ctx context.Context, req ImportRequest) (Imported, error
 				return
 			}
 		}
-	})
+	}), turn)
 	if err != nil {
 		return Imported{}, fmt.Errorf("%w; nothing was imported", err)
 	}

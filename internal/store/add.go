@@ -2,10 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 
@@ -100,77 +96,4 @@ func (w *Writer) insertHistory(r *capture.Record) error {
 // import can find the original without an index.
 func ownUID(id, receivedAt int64) string {
 	return strconv.FormatInt(receivedAt, 16) + "-" + strconv.FormatInt(id, 16)
-}
-
-// known returns the id of the capture that has this name, or 0.
-func (w *Writer) known(uid string) (int64, error) {
-	var id, receivedAt int64
-	if _, err := fmt.Sscanf(uid, "%x-%x", &receivedAt, &id); err != nil || ownUID(id, receivedAt) != uid {
-		id = 0
-	}
-	found, err := w.ids(`SELECT id FROM imports WHERE uid = ? UNION ALL SELECT id FROM captures WHERE id = ? AND received_at = ?`, uid, id, receivedAt)
-	return cmp.Or(found...), err
-}
-
-// knownToImport reports whether a record is here already. One that shares its
-// name with another request of the same import, whose ids begin at firstID, was
-// copied and edited by hand, so it gets a name of its own.
-func (w *Writer) knownToImport(r *capture.Record, head []byte, firstID int64) (bool, error) {
-	id, err := w.known(r.UID)
-	if err != nil || firstID == 0 || id < firstID {
-		return id != 0, err
-	}
-	body := r.Request.Body
-	same, err := w.ids(`SELECT id FROM requests JOIN captures USING (id) WHERE id = ? AND head = ? AND body = ? AND (NOT more OR size = ?)`,
-		id, head, notNull(body[:min(len(body), partSize)]), len(body))
-	if err != nil || len(same) > 0 {
-		return true, err
-	}
-	r.UID = fmt.Sprintf("%.12x", sha256.Sum256(slices.Concat([]byte(r.UID), head, body)))
-	id, err = w.known(r.UID)
-	return id != 0, err
-}
-
-// Imported says what an import did.
-type Imported struct {
-	Added, Known    int
-	FirstID, LastID int64 // of those added
-}
-
-// Import adds every record whose UID is new here, or on any error none. No
-// record enters the delivery queue. Other writes wait until it is done.
-func (w *Writer) Import(ctx context.Context, records iter.Seq2[*capture.Record, error]) (Imported, error) {
-	var result Imported
-	err := w.writeAlone(func() error {
-		for r, err := range records {
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			head := encodeHead(&r.Capture)
-			if known, err := w.knownToImport(r, head, result.FirstID); err != nil {
-				return err
-			} else if known {
-				result.Known++
-				continue
-			}
-			if r.State != capture.Delivered {
-				r.State = capture.Received
-			}
-			r.NextAt = fromNanos(0)
-			for i := range r.Attempts {
-				if r.Attempts[i].Outcome == capture.InFlight {
-					r.Attempts[i].Outcome = capture.Interrupted
-				}
-			}
-			if err := w.insert(r, head); err != nil {
-				return err
-			}
-			result.Added, result.FirstID, result.LastID = result.Added+1, cmp.Or(result.FirstID, r.ID), r.ID
-		}
-		return nil
-	})
-	if err != nil {
-		return Imported{}, err
-	}
-	return result, nil
 }

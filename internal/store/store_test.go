@@ -133,7 +133,7 @@ func TestFindAgreesWithTheQuery(t *testing.T) {
 		_, err := w.Import(t.Context(), func(yield func(*capture.Record, error) bool) {
 			for n := from; n < to && yield(varied(rng, n), nil); n++ { //nolint:revive // the conditions do the work
 			}
-		})
+		}, 0)
 		check(t, err)
 	}
 	add(0, 1200)
@@ -229,16 +229,55 @@ func TestImportIsAllOrNothingAndAddsOnce(t *testing.T) {
 		}
 	}
 	broken := errors.New("line 3")
-	if _, err := w.Import(t.Context(), records(broken)); !errors.Is(err, broken) {
+	if _, err := w.Import(t.Context(), records(broken), 0); !errors.Is(err, broken) {
 		t.Fatalf("got %v", err)
 	}
 	for _, want := range []Imported{{Added: 1, Known: 1, FirstID: 2, LastID: 2}, {Known: 2}} {
-		if got, err := w.Import(t.Context(), records(nil)); err != nil || got != want {
+		if got, err := w.Import(t.Context(), records(nil), 0); err != nil || got != want {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
 		}
 	}
 	if backlog, err := r.Backlog(); err != nil || backlog.Waiting != 0 {
 		t.Errorf("an import queued a delivery: %+v, %v", backlog, err)
+	}
+}
+
+func TestAnImportThatTakesTurnsIsStillAllOrNothing(t *testing.T) {
+	path, crashed := newPath(t), newPath(t)
+	w, r := openBoth(t, path)
+	rng, broken := rand.New(rand.NewPCG(1, 1)), errors.New("line 3")
+	foreign := func(n int) *capture.Record {
+		r := varied(rng, n)
+		r.UID = fmt.Sprint("theirs-", n)
+		return r
+	}
+	_, err := w.Import(t.Context(), func(yield func(*capture.Record, error) bool) { yield(foreign(0), nil) }, 0)
+	check(t, err)
+
+	live, arrived := varied(rng, 0), make(chan error, 1)
+	_, err = w.Import(t.Context(), func(yield func(*capture.Record, error) bool) {
+		for n := 1; len(arrived) == 0 && yield(foreign(n), nil); n++ {
+			if n == 3 {
+				go func() { arrived <- w.Add(live) }()
+			}
+		}
+		for _, ending := range []string{"", "-wal"} { // as a crash would leave them
+			content, err := os.ReadFile(path + ending)
+			check(t, errors.Join(err, os.WriteFile(crashed+ending, content, 0o600)))
+		}
+		yield(nil, broken)
+	}, time.Nanosecond)
+	if !errors.Is(err, broken) {
+		t.Fatalf("got %v", err)
+	}
+	check(t, <-arrived)
+	_, reopened := openBoth(t, crashed)
+	for name, r := range map[string]*Reader{"an error": r, "a crash": reopened} {
+		left, err := r.ids(`SELECT id FROM captures`)
+		extent, extentErr := r.Extent()
+		if check(t, errors.Join(err, extentErr)); !slices.Equal(left, []int64{1, live.ID}) || extent.Count != 2 {
+			t.Errorf("%s left %v of %+v; the live capture is %d", name, left, extent, live.ID)
+		}
 	}
 }
 
@@ -252,7 +291,7 @@ func TestAnEditedCopyInAnImportIsACaptureOfItsOwn(t *testing.T) {
 		}
 	}
 	for _, want := range []Imported{{Added: 2, Known: 2, FirstID: 1, LastID: 2}, {Known: 4}} {
-		if got, err := w.Import(t.Context(), records); err != nil || got != want {
+		if got, err := w.Import(t.Context(), records, 0); err != nil || got != want {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
 		}
 	}

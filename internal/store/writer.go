@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -26,6 +27,7 @@ type Writer struct {
 	leading bool // some caller is committing
 
 	lastAttempt atomic.Int64
+	importing   sync.Mutex // one at a time, since there is one mark for an unfinished one
 
 	// Only the committing caller touches what follows.
 	session
@@ -89,7 +91,7 @@ func (w *Writer) open() error {
 	}
 	w.lastAttempt.Store(lastAttempt)
 	w.stale = true
-	return w.write(w.recoverInterrupted)
+	return cmp.Or(w.write(w.recoverInterrupted), w.undoImport())
 }
 
 func (w *Writer) migrate() error {

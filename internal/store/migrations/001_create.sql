@@ -118,10 +118,11 @@ CREATE TABLE names (
 
 -- One row. Ids are never used twice, so deleted turns the last id into a count.
 CREATE TABLE progress (
-    indexed INTEGER NOT NULL, -- the last id that terms covers
-    deleted INTEGER NOT NULL
+    indexed   INTEGER NOT NULL, -- the last id that terms covers
+    deleted   INTEGER NOT NULL,
+    importing INTEGER NOT NULL -- the first id of an import that has committed only a part, or 0
 );
-INSERT INTO progress VALUES (0, 0);
+INSERT INTO progress VALUES (0, 0, 0);
 
 CREATE TABLE tunnel_log (
     at      INTEGER NOT NULL,
