@@ -57,7 +57,7 @@ cross:
 # BENCH picks benchmarks by name; PEER=URL adds a running peer, and SOAK=15m the soak.
 BENCH ?= .
 SOAK ?= 0
-MEASURE := go test -run '^$$' -timeout 2h -bench '$(BENCH)'
+MEASURE := go test -run '^$$' -timeout 2h -bench '$(value BENCH)'
 bench:
 	.ci/setup bench
 	$(MEASURE) ./internal/bench -benchtime 1x -peer '$(PEER)' -soak $(SOAK)

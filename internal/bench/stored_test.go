@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -154,6 +155,7 @@ func BenchmarkExportAndImport(b *testing.B) {
 		measure := func(into *run, c *apptest.CLI, args ...string) func() float64 {
 			return func() float64 {
 				check(b, os.RemoveAll(to.Data))
+				syscall.Sync() // or a large run pays for writing out the one before
 				r := timed(b, c, args...)
 				into.peak = max(into.peak, r.peak)
 				return r.milliseconds
