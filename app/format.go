@@ -94,7 +94,7 @@ func (s *shell) pathOf(address string) string {
 
 // whyUnanswered is an attempt's error without the words that its outcome already says.
 func whyUnanswered(a *capture.Attempt) string {
-	return strings.TrimPrefix(a.Error, "sent, outcome unknown: ")
+	return strings.TrimPrefix(strings.TrimPrefix(a.Error, "sent, "), "outcome unknown: ")
 }
 
 func (s *shell) verdict(v capture.Verdict) w.Status {
@@ -149,6 +149,7 @@ func (s *shell) reply(c *capture.Summary) w.Status {
 }
 
 func (s *shell) outcome(a *capture.Attempt) w.Status {
+	unknownOutcome := func(text string) w.Status { return w.Status{Glyph: theme.GlyphUnknown, Text: text, Tone: theme.Warn} }
 	switch {
 	case a.Outcome == capture.Replied && a.Acknowledged:
 		return good(statusLine(a.Reply.Status))
@@ -156,8 +157,10 @@ func (s *shell) outcome(a *capture.Attempt) w.Status {
 		return bad(statusLine(a.Reply.Status))
 	case a.Outcome == capture.InFlight:
 		return waiting(s.T("Waiting for the reply"))
+	case a.Outcome == capture.Interrupted:
+		return unknownOutcome(s.T("Outcome unknown"))
 	case a.Outcome.Unknown():
-		return w.Status{Glyph: theme.GlyphUnknown, Text: s.T("Sent, outcome unknown"), Tone: theme.Warn}
+		return unknownOutcome(s.T("Sent, outcome unknown"))
 	case a.Outcome == capture.Unreachable:
 		return bad(s.T("The app could not be reached"))
 	}

@@ -69,6 +69,8 @@ func (u *ui) showReconciliation(request engine.ReconcileRequest, r engine.Reconc
 	summary := good(u.Phrase(r.Summary()))
 	if len(wrong) > 0 {
 		summary = warn(summary.Text)
+	} else if r.Partial || r.ProbeFailure != "" {
+		summary = unknown(summary.Text)
 	}
 	var d *dialog
 	restore := func(ids []string) {
@@ -89,7 +91,7 @@ func (u *ui) showReconciliation(request engine.ReconcileRequest, r engine.Reconc
 		} else {
 			restore(ids)
 		}
-	}), w.Notice(summary, strings.Join(lines(strings.Join(append(r.Notes, r.ProbeFailure), "\n")), "\n")), w.Outlined(w.Sized(0, 300, table.View)),
+	}), w.Notice(summary, u.Phrase(strings.Join(lines(strings.Join(append(r.Notes, r.ProbeFailure), "\n")), "\n"))), w.Outlined(w.Sized(0, 300, table.View)),
 		w.Help(u.T("A recovered event is stored as a capture marked as rebuilt. Nothing is sent to your app until you replay it.")))
 	d.cancel.SetText(u.T("Close"))
 	d.extras.Add(button(u.T("Recover all missing"), func() { restore(nil) }))

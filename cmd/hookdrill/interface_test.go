@@ -104,13 +104,13 @@ func TestListenPrintsNoCredential(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(c.Dir, "hookdrill.toml"), []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	l := c.Listen("-f", "hookdrill.toml")
+	l := c.Listen("-f", "hookdrill.toml", "--forward", apptest.Start(t, nil).URL()+"/app?api_key=planted")
 	apptest.Send(t, l.URL, apptest.Post("/hook?token=planted", "{}"))
 	apptest.Eventually(t, "both lines are printed", func() bool {
 		return strings.Contains(l.Output(), "/hook?token=") && strings.Contains(l.Output(), "checking with")
 	})
 	logs, _ := c.Run(0, "process", "logs", "app")
-	apptest.MustContain(t, l.Output(), "/hook?token=REDACTED", "checking with REDACTED")
+	apptest.MustContain(t, l.Output(), "/app?api_key=REDACTED", "/hook?token=REDACTED", "checking with REDACTED")
 	apptest.MustContain(t, logs, "checking with REDACTED")
 }
 

@@ -109,6 +109,8 @@ func (a *app) printReconciliation(r *engine.Reconciliation, all bool) (status er
 	}
 	if r.ProbeFailure != "" {
 		a.say("%s", r.ProbeFailure)
+	}
+	if r.ProbeFailure != "" || r.Partial {
 		return cmp.Or(status, errCannotTell)
 	}
 	return status

@@ -175,6 +175,7 @@ func TestReconcileThatCannotRun(t *testing.T) {
 		"--provider stripe --key-env API_KEY --since soon":            "write an age",
 		"--provider stripe --key-env API_KEY --since 1h --until 2h":   "ends before it starts",
 		"--provider stripe --key-env API_KEY --endpoint other":        `no endpoint "other"`,
+		"--provider stripe --key-env API_KEY --since 90d":             "earlier events may be left out",
 		"--provider stripe --key-env API_KEY --since 90d --until 60d": "nothing to compare",
 		"--provider github --key-env API_KEY":                         "OWNER/REPO",
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 	"github.com/hookdrill/hookdrill/internal/engine"
+	"github.com/hookdrill/hookdrill/internal/scrub"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 )
 
@@ -51,18 +52,19 @@ func (a *app) describeStatus(line func(string, ...any), s *engine.Status, goingP
 	if s.NetworkAddr != "" {
 		line("Other machines on the network can reach it, at %s.", s.NetworkAddr)
 	}
+	mask := scrub.NewMask() // these lines often end up in a log
 	for _, ep := range s.Endpoints {
 		secrets, target := "no secret", "no target"
 		if len(ep.Secrets) > 0 {
 			secrets = "secret " + strings.Join(ep.Secrets, ", ")
 		}
 		if ep.Forward != "" {
-			target = ep.Mode + " to " + ep.Forward
+			target = ep.Mode + " to " + mask.URL(ep.Forward)
 		}
 		if ep.Health != engine.HealthUnknown {
 			target += " (" + string(ep.Health) + ")"
 		}
-		line("  %s %s: %s, %s, %s", ep.Name, ep.Path, cmp.Or(ep.Provider, "any provider"), cmp.Or(ep.Problem, secrets), target)
+		line("  %s %s: %s, %s, %s", ep.Name, mask.URL(ep.Path), cmp.Or(ep.Provider, "any provider"), cmp.Or(ep.Problem, secrets), target)
 	}
 	if s.MetricsURL != "" {
 		line("Metrics: %s", s.MetricsURL)

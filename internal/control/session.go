@@ -126,7 +126,7 @@ func (s *Session) takeOver() (*engine.Engine, error) {
 // Archive reads the folder directly, without its owner. It is closed with the session.
 func (s *Session) Archive(ctx context.Context) (*engine.Archive, error) {
 	archive, err := s.openArchive()
-	if !errors.Is(err, store.ErrNotReady) {
+	if !errors.Is(err, store.ErrNotReady) && (err != nil || !archive.NeedsOwner()) {
 		return archive, err
 	}
 	if _, err := s.Status(ctx, engine.StatusRequest{}); err != nil { // any owner sets the database up

@@ -240,8 +240,10 @@ func (e Evidence) judge(t try) Link {
 	}
 	switch {
 	case t.Outcome.Unknown():
-		const unknown = "sent, outcome unknown"
-		detail := cmp.Or(strings.TrimPrefix(t.Error, unknown+": "), string(t.Outcome))
+		unknown, detail, ok := strings.Cut(t.Error, ": ")
+		if !ok || !strings.HasSuffix(unknown, "outcome unknown") {
+			unknown, detail = "sent, outcome unknown", cmp.Or(t.Error, string(t.Outcome))
+		}
 		return link(Unknown, t.ended(), "%s: %s (%s).", name, unknown, detail)
 	case t.Outcome != capture.Replied:
 		return link(Failed, t.ended(), "%s was not sent: %s.", name, cmp.Or(t.Error, string(t.Outcome)))

@@ -79,6 +79,12 @@ func (a *Archive) Record(id int64) (*capture.Record, error) {
 	return a.reader.Record(s)
 }
 
+// NeedsOwner reports whether an import may have been cut short, which only an owner can undo.
+func (a *Archive) NeedsOwner() bool {
+	unfinished, _ := a.reader.Importing() // the read that follows meets any error again
+	return unfinished
+}
+
 // Extent says how much is stored.
 func (a *Archive) Extent() (store.Extent, error) { return a.reader.Extent() }
 

@@ -103,6 +103,7 @@ type Reconciliation struct {
 	Events       []ReconciledEvent // oldest first
 	Recovered    []int64           // the captures that this run made
 	Notes        []string          // what the comparison cannot tell
+	Partial      bool              // the provider no longer keeps the start of the period
 	ProbeFailure string            // the first, if the effects probe failed
 }
 

@@ -70,6 +70,7 @@ func (e *Engine) newReconciler(req ReconcileRequest, now time.Time) (r *reconcil
 	case now.Sub(r.Until) > r.lister.Kept:
 		return nil, fmt.Errorf("%s keeps its record for %s, so it has nothing to compare for this period", r.Provider, kept)
 	case now.Sub(r.Since) > r.lister.Kept:
+		r.Partial = true
 		r.Notes = append(r.Notes, fmt.Sprintf("%s keeps its record for %s, so earlier events may be left out.", r.Provider, kept))
 	}
 	if r.lister.Caveat != "" && (len(req.Types) == 0 || access.Provider != providerapi.Stripe) {

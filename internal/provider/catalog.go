@@ -85,7 +85,7 @@ func (c *Catalog) loadUser(dir string) error {
 		file := filepath.Join(dir, entry.Name())
 		p, err := parseFile(file)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w; mend or delete that file", err)
 		}
 		if old := c.byName[p.Name()]; old != nil && old.file != "" {
 			return fmt.Errorf("%s and %s both define %s", old.file, file, p.Name())

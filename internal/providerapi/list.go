@@ -2,7 +2,10 @@ package providerapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -121,14 +124,17 @@ func (l *Lister) notAList() error {
 	return fmt.Errorf("the answer of %s is not a list of %s's", l.api.base, l.api.title)
 }
 
-// read gets one JSON document, waiting out rate limits and server errors.
+// read gets one JSON document, waiting out rate limits, server errors and lost connections.
 func (l *Lister) read(ctx context.Context, u *url.URL, v any) (http.Header, error) {
 	for try := 1; ; try++ {
 		if err := l.pause(ctx); err != nil {
 			return nil, err
 		}
 		got, err := l.api.get(ctx, u)
-		if err != nil {
+		if brokeOff(err) && try < maxTries {
+			l.next = time.Now().Add(time.Second << (try - 1))
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		wait, told := askedWait(got.header)
@@ -147,6 +153,12 @@ func (l *Lister) read(ctx context.Context, u *url.URL, v any) (http.Header, erro
 			return got.header, l.api.decode(got, v)
 		}
 	}
+}
+
+// brokeOff reports a connection that was made and then lost. An address that takes none is more likely wrong.
+func brokeOff(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || ok && op.Op != "dial"
 }
 
 // askedWait returns how long the API has asked to be left alone.

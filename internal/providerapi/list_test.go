@@ -121,6 +121,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 		"last call used":  {GitHub, answering(200, `[{"id":7}]`, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", reset), 2 * time.Minute},
 		"secondary limit": {GitHub, answering(403, `{"message":"You have exceeded a secondary rate limit"}`), 30 * time.Second},
 		"not told":        {YooKassa, answering(429, ""), 0},
+		"lost connection": {Stripe, answering(200, "{", "Content-Length", "100"), 0},
 		"server error":    {Stripe, answering(503, ""), 0},
 	} {
 		api := apitest.Start(t)

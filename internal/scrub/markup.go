@@ -3,6 +3,7 @@ package scrub
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 const cdataStart, cdataEnd = "<![CDATA[", "]]>"
@@ -45,7 +46,8 @@ func (s *Scrubber) markup(at place, body []byte) (edits []edit) {
 			if m == nil {
 				break
 			}
-			if key := s.keyOf(tag[from+m[2] : from+m[3]]); key != "name" { // which names a field, not a person
+			// Outside an element for a person, a name is a field's.
+			if key := s.keyOf(tag[from+m[2] : from+m[3]]); key != "name" || slices.Contains(s.classOf(keys[len(keys)-1]).gives, Name) {
 				take(leaf{append(keys, key), start + from + m[4] + 1, start + from + m[5] - 1, inMarkup, false})
 			}
 			from += m[1]

@@ -76,6 +76,7 @@ func TestPersonalDataAsProvidersWriteIt(t *testing.T) {
 		{`{"full_name":"smith, john 3rd","repository":{"full_name":"octo/hello"}}`, "smith john", "octo/hello"},
 		{`a=1&first_name=%C8%E2%E0%ED`, "%C8%E2%E0%ED %EF%BF%BD", "a=1&first_name=%"},
 		{`<xml><first_name><![CDATA[Verena]]></first_name><customer last_name="Hopper"/></xml>`, "Verena Hopper", "]]></first_name>"},
+		{`<o><customer name="Cid Moe" email="a@b.example"/><field name="amount"/></o>`, "Cid Moe", `name="amount"`},
 		{`{"cart_token":"68778783ad298f1c80c3bafcddeea02f"}`, "68778783", "cart_token"},
 	} {
 		got := redact("k", c.body)

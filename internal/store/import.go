@@ -80,6 +80,13 @@ func (w *Writer) markImport(unfinishedFrom int64) error {
 	return w.exec(`UPDATE progress SET importing = ?1 WHERE importing <> ?1`, unfinishedFrom)
 }
 
+// mendRepeats makes the first of the captures that repeated a withdrawn import's the original of the others.
+const mendRepeats = `UPDATE captures SET duplicate_of = iif(id = earliest, 0, earliest)
+	FROM (SELECT duplicate_of AS gone, min(id) AS earliest FROM progress, captures
+		WHERE importing > 0 AND id >= importing AND duplicate_of >= importing AND duplicate_of NOT IN (SELECT id FROM captures)
+		GROUP BY duplicate_of)
+	WHERE id >= earliest AND duplicate_of = gone`
+
 // undoImport deletes what an unfinished import has committed.
 func (w *Writer) undoImport() error {
 	for {
@@ -89,7 +96,7 @@ func (w *Writer) undoImport() error {
 			if err != nil || len(ids) > 0 {
 				return err
 			}
-			return w.markImport(0)
+			return cmp.Or(w.exec(mendRepeats), w.markImport(0))
 		})
 		if err != nil || len(ids) == 0 {
 			return err

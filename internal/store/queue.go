@@ -12,7 +12,8 @@ import (
 // open repeats the condition of the deliveries_open index, which SQLite uses only then.
 const open = `state <> 'received' AND state <> 'delivered'`
 
-const interrupted = "sent, outcome unknown: Hookdrill stopped during this attempt"
+// An attempt is on disk before it is made, so one that is found in flight may not have gone out.
+const interrupted = "outcome unknown: Hookdrill stopped before or during this attempt"
 
 // recoverInterrupted settles what an earlier owner left in flight.
 func (w *Writer) recoverInterrupted() error {

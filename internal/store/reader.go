@@ -46,6 +46,12 @@ func OpenReader(path string) (*Reader, error) {
 // Close releases the database.
 func (r *Reader) Close() error { return r.db.Close() }
 
+// Importing reports whether an import has committed only a part: it is under way, or was cut short.
+func (r *Reader) Importing() (unfinished bool, err error) {
+	err = r.get(`SELECT importing > 0 FROM progress`, &unfinished)
+	return unfinished, explain(err)
+}
+
 // Extent says how much is stored.
 type Extent struct {
 	Count  int64

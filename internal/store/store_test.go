@@ -248,17 +248,17 @@ func TestAnImportThatTakesTurnsIsStillAllOrNothing(t *testing.T) {
 	rng, broken := rand.New(rand.NewPCG(1, 1)), errors.New("line 3")
 	foreign := func(n int) *capture.Record {
 		r := varied(rng, n)
-		r.UID = fmt.Sprint("theirs-", n)
+		r.UID, r.Endpoint, r.Event, r.Verdict, r.Refused = fmt.Sprint("theirs-", n), "", capture.Event{EventID: fmt.Sprint("evt_", n)}, capture.Valid, false
 		return r
 	}
 	_, err := w.Import(t.Context(), func(yield func(*capture.Record, error) bool) { yield(foreign(0), nil) }, 0)
 	check(t, err)
 
-	live, arrived := varied(rng, 0), make(chan error, 1)
+	live, again, arrived := foreign(1), foreign(1), make(chan error, 1)
 	_, err = w.Import(t.Context(), func(yield func(*capture.Record, error) bool) {
 		for n := 1; len(arrived) == 0 && yield(foreign(n), nil); n++ {
 			if n == 3 {
-				go func() { arrived <- w.Add(live) }()
+				go func() { arrived <- errors.Join(w.Add(live), w.Add(again)) }()
 			}
 		}
 		for _, ending := range []string{"", "-wal"} { // as a crash would leave them
@@ -275,8 +275,11 @@ func TestAnImportThatTakesTurnsIsStillAllOrNothing(t *testing.T) {
 	for name, r := range map[string]*Reader{"an error": r, "a crash": reopened} {
 		left, err := r.ids(`SELECT id FROM captures`)
 		extent, extentErr := r.Extent()
-		if check(t, errors.Join(err, extentErr)); !slices.Equal(left, []int64{1, live.ID}) || extent.Count != 2 {
+		if check(t, errors.Join(err, extentErr)); !slices.Equal(left, []int64{1, live.ID, again.ID}) || extent.Count != 3 {
 			t.Errorf("%s left %v of %+v; the live capture is %d", name, left, extent, live.ID)
+		}
+		if firsts, _ := r.ids(`SELECT duplicate_of FROM captures`); live.DuplicateOf != 2 || !slices.Equal(firsts, []int64{0, 0, live.ID}) {
+			t.Errorf("after %s they repeat %v", name, firsts)
 		}
 	}
 }
