@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -63,6 +64,13 @@ const (
 	KindDrill  = "drill"
 )
 
+// What was done to a signature, among an attempt's changes.
+const (
+	SignedAfresh     = "signed afresh"
+	SignedStale      = "signed as of a week ago"
+	SignatureSpoiled = "signature spoiled"
+)
+
 // An Exchange is what came of sending a request once.
 type Exchange struct {
 	StartedAt time.Time
@@ -102,6 +110,11 @@ func (a *Attempt) Failure() string {
 		return a.Judgement
 	}
 	return "the app answered " + strconv.Itoa(a.Reply.Status)
+}
+
+// Gullible reports whether the app acknowledged a request that was made to fail its check.
+func (a *Attempt) Gullible() bool {
+	return a.Acknowledged && (slices.Contains(a.Changes, SignatureSpoiled) || slices.Contains(a.Changes, SignedStale))
 }
 
 // NextAction says what will happen to the capture next, or returns "" if nothing will.

@@ -76,6 +76,12 @@ type Summary struct {
 	Labels
 }
 
+// Undelivered reports whether no one but Hookdrill or the user will bring it to the app: it
+// is waiting, is a dead letter, or was recovered and its last replay, if any, was not acknowledged.
+func (s *Summary) Undelivered() bool {
+	return s.State.Waiting() || s.State == Dead || s.Via == ViaReconcile && (s.LastStatus == 0 || s.LastError != "")
+}
+
 // Labels are what the user has attached to a capture.
 type Labels struct {
 	Note   string

@@ -16,8 +16,8 @@ func (a *app) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete (ID... | QUERY | --all)",
 		Short: "Delete captures for good",
-		Long: `Delete captures with their attempts, for good. Those that are pinned, waiting for
-delivery or dead letters are spared unless you give --force.`,
+		Long: `Delete captures with their attempts, for good. Those that are pinned or undelivered
+(waiting, dead letters, recovered and not yet replayed) are spared unless you give --force.`,
 		Example: `  hookdrill delete 12 15
   hookdrill delete verdict:invalid until:7d --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

@@ -124,7 +124,10 @@ func TestReconcileFindsRecoversAndReplays(t *testing.T) {
 		"evt_refused unchecked true /stripe payments 0",
 		"evt_lost unchecked true /stripe payments 0")
 
+	wantRows(t, c.rows(0, "spared", "delete", "--all", "--dry-run"), "2")
+	wantRows(t, c.rows(0, "deleted spared", "delete", "--query", "via:reconcile"), "0 2")
 	c.want(0, "replay", "--query", "via:reconcile id:4..5", "--secret-env", "SIGNING_SECRET")
+	wantRows(t, c.rows(0, "spared", "delete", "--all", "--dry-run"), "0")
 	wantRows(t, c.rows(1, "event_id arrival effect times", reconcile...)[2:4], "evt_refused recovered done 1", "evt_lost recovered done 1")
 
 	if _, err := db.Exec("drop table shipments"); err != nil {

@@ -98,7 +98,7 @@ func (p *replayPrinter) progress(r engine.Replayed) {
 		return
 	}
 	switch at := &r.Attempt; {
-	case p.quiet && at.Failure() == "":
+	case p.quiet && at.Failure() == "" && r.Hint == nil:
 	case p.json:
 		p.printJSON(replayedJSON{r.CaptureID, r.Position, r.Provider, r.EventType, r.EventID, attemptAsJSON(at), milliseconds(r.RetryIn), r.Warning, r.Hint})
 	default:

@@ -55,7 +55,7 @@ func span(d time.Duration) string {
 	return capture.Elapsed(d)
 }
 
-// A Finding explains one attempt that was not acknowledged.
+// A Finding explains one attempt that went wrong.
 type Finding struct {
 	CaptureID  int64     `json:"capture"`
 	Attempt    int       `json:"attempt"` // its number; the latest, when several failed alike

@@ -14,7 +14,7 @@ import (
 	"github.com/hookdrill/hookdrill/internal/payload"
 )
 
-// A Hint explains why an attempt failed and says what to check next.
+// A Hint explains what is wrong with an attempt and says what to check next.
 type Hint struct {
 	Code   string `json:"code"` // stable, for scripts
 	Cause  string `json:"cause"`
@@ -37,9 +37,12 @@ type sending struct {
 	by   Responder
 }
 
-// Explain returns the hint for an attempt, or nil if it was acknowledged or
-// there is nothing to add to its status.
+// Explain returns the hint for an attempt, or nil if it was rightly acknowledged
+// or there is nothing to add to its status.
 func Explain(c *capture.Capture, a *capture.Attempt) *Hint {
+	if a.Gullible() {
+		return explainGullible(a)
+	}
 	if a.Acknowledged {
 		return nil
 	}
@@ -57,6 +60,15 @@ func Explain(c *capture.Capture, a *capture.Attempt) *Hint {
 		}
 	}
 	return nil
+}
+
+func explainGullible(a *capture.Attempt) *Hint {
+	if slices.Contains(a.Changes, capture.SignatureSpoiled) {
+		return hint("forgery-acknowledged", Confirmed, "The app acknowledged a request whose signature was spoiled.",
+			"Check that it had no effect. If it had one, anyone can make up an event for this app.")
+	}
+	return hint("stale-acknowledged", Confirmed, "The app acknowledged a request that was signed a week ago.",
+		"Check that it had no effect. If it had one, anyone who has seen a request can send it again later.")
 }
 
 func explainSilence(a *capture.Attempt) *Hint {
@@ -187,7 +199,7 @@ func (s sending) signature() *Hint {
 	if s.Status < 400 || s.Status == http.StatusNotFound || !signaturePattern.MatchString(s.text) {
 		return nil
 	}
-	resigned := slices.Contains(s.attempt.Changes, "signed afresh")
+	resigned := slices.Contains(s.attempt.Changes, capture.SignedAfresh)
 	edited := slices.ContainsFunc(s.attempt.Changes, func(c string) bool { return !strings.HasPrefix(c, "Host: ") })
 	switch {
 	case len(s.attempt.Faults) > 0:

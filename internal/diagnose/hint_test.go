@@ -151,6 +151,12 @@ func TestHintsDependOnWhatWasSent(t *testing.T) {
 		"signature-rejected": func(r *capture.Record, a *capture.Attempt) {
 			r.Verdict, a.Kind, a.Changes = capture.Unchecked, capture.KindReplay, []string{"signed afresh"}
 		},
+		"forgery-acknowledged": func(_ *capture.Record, a *capture.Attempt) {
+			a.Acknowledged, a.Changes = true, []string{capture.SignedAfresh, capture.SignatureSpoiled}
+		},
+		"stale-acknowledged": func(_ *capture.Record, a *capture.Attempt) {
+			a.Acknowledged, a.Changes = true, []string{capture.SignedStale}
+		},
 		"not-acknowledged": func(_ *capture.Record, a *capture.Attempt) {
 			a.Reply, a.Judgement = capture.Reply{Status: http.StatusNoContent}, "YooKassa needs exactly 200"
 		},

@@ -259,7 +259,7 @@ func (e *Engine) announceStranded(r *routes) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		e.notify(Warning, fmt.Sprintf("Endpoint %s is gone or has no target, so its queue of %s cannot go out. Set it up again, or replay or delete what `hookdrill queue list` shows.",
+		e.notify(Warning, fmt.Sprintf("Endpoint %s is gone or has no target, so its queue of %s cannot go out. Set it up again, or replay what `hookdrill queue list` shows and then delete it.",
 			name, capture.Count(counts[name], "capture")))
 	}
 }

@@ -56,7 +56,7 @@ type Engine struct {
 	work    sync.WaitGroup
 
 	faults  fault.Set
-	frozen  sync.Map     // names of processes that a fault paused
+	frozen  sync.Map     // the id of the fault that paused a process, by its name; 0 for a replay's own
 	samples sync.Map     // the events that Send is sending to this engine
 	echoes  sync.Map     // by its token, the reply that each of the doctor's round trips waits for
 	timed   atomic.Int32 // events whose effect is being waited for

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hookdrill/hookdrill/internal/fault"
@@ -44,15 +45,17 @@ func (e *Engine) ArmFaults(_ context.Context, specs []string) ([]fault.Armed, er
 	return armed, err
 }
 
-// ClearFaults disarms the faults with these ids and returns how many. With none,
-// it disarms all and resumes the processes that faults have paused.
+// ClearFaults disarms the faults with these ids, or with none all, and returns how
+// many. It resumes the processes that they have paused, also those used up in doing so.
 func (e *Engine) ClearFaults(_ context.Context, ids []int) (int, error) {
 	n := e.faults.Clear(ids...)
-	if supervisor := e.current().supervisor; supervisor != nil && len(ids) == 0 {
-		for name := range e.frozen.Range {
-			_ = supervisor.Resume(name.(string)) // the user may have resumed or stopped it
+	if supervisor := e.current().supervisor; supervisor != nil {
+		for name, id := range e.frozen.Range {
+			if len(ids) == 0 || slices.Contains(ids, id.(int)) {
+				e.frozen.Delete(name)
+				_ = supervisor.Resume(name.(string)) // the user may have resumed or stopped it
+			}
 		}
-		e.frozen.Clear()
 	}
 	if n > 0 {
 		e.notify(Info, fmt.Sprintf("Faults cleared: %d.", n))

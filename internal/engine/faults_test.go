@@ -228,6 +228,17 @@ func TestPauseFreezesAProcessUntilFaultsAreCleared(t *testing.T) {
 	})
 }
 
+func TestClearingAUsedUpPauseResumesOnlyItsProcess(t *testing.T) {
+	r := rigWithWorker(t, func(*rig, apptest.Request) string { return apptest.Reply(200, "") })
+	armed := must(r.ArmFaults(t.Context(), []string{"delay=1ms", "pause=worker,next=1"}))(t)
+	r.expect(200, signedEvent("evt_1"))
+	for i, want := range []process.State{process.Paused, process.Running} {
+		if must(r.ClearFaults(t.Context(), []int{armed[i].ID}))(t); r.worker().State != want {
+			t.Errorf("with %s cleared, the worker is %s", armed[i].Spec, r.worker().State)
+		}
+	}
+}
+
 func TestAFilesCommandsRunOnlyOnceAgreedTo(t *testing.T) {
 	r := startRig(t)
 	file := filepath.Join(t.TempDir(), config.DefaultName)

@@ -75,16 +75,14 @@ func (e *Engine) inBatches(ctx context.Context, s Selection, edit func([]int64) 
 // A DeleteRequest names captures to delete for good.
 type DeleteRequest struct {
 	Selection
-	Force bool // also those that are pinned, waiting or dead letters
+	Force bool // also those that are pinned or undelivered
 }
 
 // Deleted says what a deletion did.
 type Deleted struct{ Deleted, Spared int }
 
-// precious reports whether a capture is pinned, or acknowledged and not yet delivered.
-func precious(s *capture.Summary) bool {
-	return s.Pinned || s.State.Waiting() || s.State == capture.Dead
-}
+// precious reports whether only force deletes a capture.
+func precious(s *capture.Summary) bool { return s.Pinned || s.Undelivered() }
 
 // PreviewDelete says what Delete would do now.
 func (a *Archive) PreviewDelete(ctx context.Context, req DeleteRequest) (result Deleted, err error) {
@@ -111,8 +109,8 @@ func (a *Archive) previewDeleteAll(ctx context.Context, force bool) (Deleted, er
 		return Deleted{Deleted: int(extent.Count)}, err
 	}
 	spared := 0
-	// Between them these name what is precious, each capture once, and each has an index.
-	for _, text := range []string{"is:waiting", "state:dead", "is:pinned -is:waiting -state:dead"} {
+	// Between them these name what is precious, each capture once.
+	for _, text := range []string{"is:undelivered", "is:pinned -is:undelivered"} {
 		n, err := a.Count(ctx, Selection{Query: text})
 		if err != nil {
 			return Deleted{}, err

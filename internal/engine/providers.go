@@ -30,12 +30,17 @@ func (e *Engine) SaveProvider(ctx context.Context, definition string) (saved Sav
 		return saved, err
 	}
 	saved.Info = p.Info()
-	saved.Rechecked, err = e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid"}})
+	saved.Rechecked, err = e.recheckUnproven(ctx)
 	return saved, err
 }
 
+func (e *Engine) recheckUnproven(ctx context.Context) (Rechecked, error) {
+	return e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid"}})
+}
+
 // RemoveProvider deletes the user's definition of a provider, unless an
-// endpoint would be left naming nothing. It reports whether a built-in one applies again.
+// endpoint would be left naming nothing. It reports whether a built-in one
+// applies again, by which the captures that were not valid are then checked.
 func (e *Engine) RemoveProvider(ctx context.Context, name string) (restored bool, err error) {
 	catalog := e.catalog.Load()
 	p, err := catalog.Get(name)
@@ -49,7 +54,10 @@ func (e *Engine) RemoveProvider(ctx context.Context, name string) (restored bool
 		_, undoErr := catalog.Save(e.archive.dir.Providers(), p.Definition())
 		return false, errors.Join(fmt.Errorf("%s is kept, because without it: %w", p.Name(), err), undoErr)
 	}
-	return p.Info().Origin == provider.OriginOverride, nil
+	if restored = p.Info().Origin == provider.OriginOverride; restored {
+		_, err = e.recheckUnproven(ctx)
+	}
+	return restored, err
 }
 
 // An AddressesRequest changes the addresses that a provider is known to send from.

@@ -67,6 +67,7 @@ type ReconciledEvent struct {
 	CaptureID int64 // 0 if it was never captured
 	Effect    Effect
 	Times     int64 // that it took effect, if that is known
+	Unsent    bool  // it is recovered, and the app has yet to acknowledge a replay
 	Notes     []string
 }
 
@@ -247,7 +248,7 @@ func (r *reconciler) findCaptures(ctx context.Context, event *ReconciledEvent) e
 			arrival, trouble = OnlyRefused, cmp.Or(s.LastError, s.Reason)
 		}
 		if slices.Index(order, arrival) >= slices.Index(order, event.Arrival) {
-			event.Arrival, event.CaptureID, note = arrival, s.ID, trouble
+			event.Arrival, event.CaptureID, event.Unsent, note = arrival, s.ID, arrival == Recovered && s.Undelivered(), trouble
 			if arrival != OnlyRefused {
 				event.ObjectID = cmp.Or(event.ObjectID, s.ObjectID)
 			}
@@ -297,6 +298,6 @@ func (r *reconciler) recover(ctx context.Context, event *ReconciledEvent, item p
 		return err
 	}
 	event.Event, event.Arrival, event.CaptureID, event.Notes = record.Event, Recovered, record.ID, []string{"not yet replayed"}
-	r.Recovered = append(r.Recovered, record.ID)
+	event.Unsent, r.Recovered = true, append(r.Recovered, record.ID)
 	return nil
 }

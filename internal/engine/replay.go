@@ -51,7 +51,7 @@ type Replayed struct {
 	Done      int   // of Total
 	capture.Event
 	Attempt capture.Attempt
-	Hint    *diagnose.Hint // why it was not acknowledged, where that can be told
+	Hint    *diagnose.Hint // what is wrong with the reply, where that can be told
 	Final   bool           // no retry follows
 	RetryIn time.Duration  // on the provider's own clock, if one does
 	LeftOut string         // why it was not sent at all

@@ -215,9 +215,9 @@ func (e *Engine) noteHealth(ep *endpoint, failure string) {
 	switch {
 	case state == before:
 	case state == HealthDown:
-		e.notify(Warning, fmt.Sprintf("%s: %s. Captures are held until it is back.", ep.Name, failure))
+		e.notify(Warning, fmt.Sprintf("Endpoint %s: %s. Captures are held until it is back.", ep.Name, failure))
 	case before == HealthDown:
-		e.notify(Info, ep.Name+": the app is back.")
+		e.notify(Info, "Endpoint "+ep.Name+": the app is back.")
 		ep.queued.ring()
 	default:
 		e.watchers.changed()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,11 +49,8 @@ func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved Saved
 			s.settings.Endpoints = []config.Endpoint{{Name: config.DefaultEndpoint, Path: "/", Mode: config.Relay}}
 		}
 		entries, err := e.archive.secrets.Entries()
-		for n := 1; req.Label == ""; n++ {
-			label := fmt.Sprintf("secret %d", n)
-			if !slices.ContainsFunc(entries, func(old secret.Entry) bool { return old.Owner == req.Endpoint && old.Label == label }) {
-				req.Label = label
-			}
+		if req.Label == "" {
+			req.Label = s.settings.pickLabel(req.Endpoint, entries)
 		}
 		if err == nil {
 			saved.Entry, err = e.archive.secrets.Save(req.Endpoint, capture.Secret{Label: req.Label, Value: req.Value})
@@ -64,6 +62,19 @@ func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved Saved
 	}
 	saved.Rechecked, err = e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid endpoint:" + query.Quote(req.Endpoint)}})
 	return saved, err
+}
+
+// pickLabel never picks a label twice, since verdicts go on naming a secret that is removed.
+func (s *Settings) pickLabel(endpoint string, taken []secret.Entry) string {
+	labelled := map[string]int{}
+	maps.Copy(labelled, s.Labelled) // the settings in force share the old one
+	for s.Labelled = labelled; ; {
+		labelled[endpoint]++
+		label := fmt.Sprintf("secret %d", labelled[endpoint])
+		if !slices.ContainsFunc(taken, func(old secret.Entry) bool { return old.Owner == endpoint && old.Label == label }) {
+			return label
+		}
+	}
 }
 
 // DeleteSecret forgets a saved secret. Verdicts that it gave stay.

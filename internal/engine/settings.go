@@ -26,6 +26,7 @@ type Settings struct {
 	Tunnel     kinds.Spec         `json:",omitzero"` // the last one used; never opened unasked
 	Retention  Retention          `json:",omitzero"`
 	LastRun    []config.Endpoint  `json:",omitzero"` // the endpoints last listened with, wherever they came from
+	Labelled   map[string]int     `json:",omitzero"` // by endpoint, the number in the last label picked for a secret
 	Thresholds metrics.Thresholds `json:",omitzero"`
 }
 

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -85,6 +86,28 @@ func TestAQueueWhoseEndpointIsGoneIsAnnouncedAndKept(t *testing.T) {
 	apptest.Eventually(t, "there is a notice", func() bool { return r.notices() != "" })
 	mustContain(t, r.notices(), "Endpoint hooks is gone", "1 capture")
 	r.restart().awaitState(1, capture.Delivered)
+}
+
+func TestANewSecretDoesNotTakeARemovedOnesLabel(t *testing.T) {
+	r := startRig(t, config.Endpoint{})
+	first := must(r.SaveSecret(t.Context(), engine.SecretRequest{Endpoint: "hooks", Value: "leaked"}))(t)
+	must(r.DeleteSecret(t.Context(), engine.SecretRequest{Endpoint: "hooks", Label: first.Label}))(t)
+	r = r.restart()
+	second := must(r.SaveSecret(t.Context(), engine.SecretRequest{Endpoint: "hooks", Value: signingSecret}))(t)
+	if first.Label != "secret 1" || second.Label != "secret 2" {
+		t.Errorf("the labels are %q and %q", first.Label, second.Label)
+	}
+}
+
+func TestRemovingAWrongOverrideChecksCapturesAgain(t *testing.T) {
+	r := startRig(t, config.Endpoint{Provider: "stripe", SecretEnv: signingVariable})
+	stripe := must(must(r.Archive().Catalog())(t).Get("stripe"))(t)
+	must(r.SaveProvider(t.Context(), strings.ReplaceAll(stripe.Definition(), "Stripe-Signature", "X-Mistaken")))(t)
+	r.expect(401, signedEvent("evt_1"))
+	must(r.RemoveProvider(t.Context(), "stripe"))(t)
+	if c := r.record(1); c.Verdict != capture.Valid {
+		t.Errorf("it is %s: %s", c.Verdict, c.Reason)
+	}
 }
 
 func TestAFailedListenLeavesNothingBehind(t *testing.T) {

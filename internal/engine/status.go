@@ -151,5 +151,7 @@ func (e *Engine) History(_ context.Context, req HistoryRequest) ([]metrics.Point
 	if req.Span <= 0 || req.Points < 1 || req.Points > 10_000 {
 		return nil, errors.New("a history needs a span and from 1 to 10,000 points")
 	}
-	return e.metrics.History(time.Now(), req.Span, req.Points), nil
+	// Periods end at round times, so that what has passed stays in its own.
+	period := req.Span / time.Duration(req.Points)
+	return e.metrics.History(time.Now().Truncate(period).Add(period), req.Span, req.Points), nil
 }

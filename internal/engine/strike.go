@@ -116,7 +116,7 @@ func (s *strike) fire() {
 			return
 		}
 		if s.fault.Kind == fault.Pause {
-			e.frozen.Store(name, true)
+			e.frozen.Store(name, e.faults.IDOf(s.fault))
 		}
 		s.note(at, s.fault.Name+" fired")
 		if s.fault.For > 0 {

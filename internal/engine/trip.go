@@ -172,9 +172,9 @@ func (t *trip) notSent(why string) {
 func (t *trip) call() (call forward.Call, changes []string, err error) {
 	req, changes := t.request, slices.Clip(t.template.Changes)
 	if stale := t.plan.Find(fault.StaleTimestamp) != nil; t.signing != nil && (t.resign || stale) {
-		signing, change := *t.signing, "signed afresh"
+		signing, change := *t.signing, capture.SignedAfresh
 		if signing.At = time.Now(); stale {
-			signing.At, change = signing.At.Add(-staleBy), "signed as of a week ago"
+			signing.At, change = signing.At.Add(-staleBy), capture.SignedStale
 		}
 		switch signed, err := t.provider.Sign(req, signing); {
 		case errors.Is(err, provider.ErrUnsigned):
@@ -191,7 +191,7 @@ func (t *trip) call() (call forward.Call, changes []string, err error) {
 		if !ok {
 			return call, nil, errors.New("not sent: bad-signature found no signature to spoil")
 		}
-		req, changes = corrupted, append(changes, "signature spoiled")
+		req, changes = corrupted, append(changes, capture.SignatureSpoiled)
 	}
 	if t.host != "" {
 		changes = append(changes, "Host: "+t.host)

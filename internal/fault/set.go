@@ -70,6 +70,18 @@ func describe(faults []*armed) (list []Armed) {
 	return list
 }
 
+// IDOf returns the id of a fault in the set's history, or 0.
+func (s *Set) IDOf(f *Fault) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range slices.Concat(s.spent, s.armed) {
+		if a.Fault == f {
+			return a.id
+		}
+	}
+	return 0
+}
+
 // Clear disarms the faults with these ids, or all if none is given, and returns how many.
 func (s *Set) Clear(ids ...int) int {
 	s.mu.Lock()

@@ -191,15 +191,16 @@ func sourceTest(c condition) (summaryTest, error) {
 
 func flagTest(c condition) (summaryTest, error) {
 	flags := map[string]summaryTest{
-		"pinned":     func(s *capture.Summary) bool { return s.Pinned },
-		"duplicate":  func(s *capture.Summary) bool { return s.DuplicateOf != 0 },
-		"refused":    func(s *capture.Summary) bool { return s.Refused },
-		"incomplete": func(s *capture.Summary) bool { return s.Incomplete },
-		"rebuilt":    func(s *capture.Summary) bool { return s.Rebuilt },
-		"altered":    func(s *capture.Summary) bool { return s.Altered },
-		"imported":   func(s *capture.Summary) bool { return s.Foreign || s.Via == capture.ViaImport },
-		"waiting":    func(s *capture.Summary) bool { return s.State.Waiting() },
-		"failed":     func(s *capture.Summary) bool { return s.LastError != "" || s.State == capture.Dead },
+		"pinned":      func(s *capture.Summary) bool { return s.Pinned },
+		"duplicate":   func(s *capture.Summary) bool { return s.DuplicateOf != 0 },
+		"refused":     func(s *capture.Summary) bool { return s.Refused },
+		"incomplete":  func(s *capture.Summary) bool { return s.Incomplete },
+		"rebuilt":     func(s *capture.Summary) bool { return s.Rebuilt },
+		"altered":     func(s *capture.Summary) bool { return s.Altered },
+		"imported":    func(s *capture.Summary) bool { return s.Foreign || s.Via == capture.ViaImport },
+		"waiting":     func(s *capture.Summary) bool { return s.State.Waiting() },
+		"undelivered": (*capture.Summary).Undelivered,
+		"failed":      func(s *capture.Summary) bool { return s.LastError != "" || s.State == capture.Dead },
 	}
 	if err := oneOf(c, slices.Sorted(maps.Keys(flags))...); err != nil {
 		return nil, err

@@ -116,6 +116,8 @@ func flagSieves() map[string]string {
 		"refused":   `SELECT id FROM captures` + between + `flags & ` + strconv.Itoa(flagRefused),
 		"failed":    `SELECT id FROM deliveries` + between + `(error <> '' OR state = 'dead')`,
 		"waiting":   `SELECT id FROM deliveries` + between + open,
+		"undelivered": `SELECT id FROM deliveries WHERE id BETWEEN ?1 AND ?2 AND ` + open +
+			` UNION SELECT id FROM captures WHERE id BETWEEN ?1 AND ?2 AND via = '` + capture.ViaReconcile + `'`,
 	}
 }
 
