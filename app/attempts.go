@@ -61,7 +61,9 @@ func (u *ui) story(r *capture.Record, logs []process.Line) []fyne.CanvasObject {
 	if skipped > 0 {
 		views = append(views, w.Help(u.N(skipped, "%d earlier attempt is not drawn; hookdrill show lists all.", "%d earlier attempts are not drawn; hookdrill show lists all.")))
 	}
-	if len(r.Attempts) == 0 {
+	if len(r.Attempts) == 0 && u.targetOf(r.Endpoint) != "" {
+		views = append(views, w.Help(u.T("It has not been sent to your app. Replay sends it now.")))
+	} else if len(r.Attempts) == 0 {
 		views = append(views, w.Help(u.T("It has not been sent to your app. Replay sends it now; a target on its endpoint forwards new captures as they arrive.")))
 	}
 	return views

@@ -85,7 +85,7 @@ func (c *catalogue) contract() []fyne.CanvasObject {
 		facts = append(facts, w.Fact{Name: c.Phrase(fact[0]), Value: c.Phrase(fact[1])})
 	}
 	facts = append(facts, w.Fact{Name: c.T("Sample events"), Value: strings.Join(p.Events(), ", ")})
-	actions := w.Row(6, button(c.T("Edit the definition…"), func() { c.definitionDialog(p.Definition()) }), button(c.T("Addresses…"), func() { c.addressDialog(p) }))
+	actions := w.Row(6, button(c.T("Edit the definition…"), func() { c.definitionDialog(p.Name(), p.Definition()) }), button(c.T("Addresses…"), func() { c.addressDialog(p) }))
 	if info.TestKey {
 		actions.Add(w.NewButton(w.Plain, theme.IconCopy, c.T("Local test key"), func() { fetch(c.shell, bind(c.session.TestKey, p.Name()), c.copy) }))
 	}
@@ -115,8 +115,8 @@ func (c *catalogue) adopt(catalog *provider.Catalog) {
 	c.list()
 }
 
-// save stores a definition, unless making it failed.
-func (c *catalogue) save(d *dialog, definition string, err error) {
+// save stores a definition, unless making it failed. It asks before replacing any but the one being edited.
+func (c *catalogue) save(d *dialog, edited, definition string, err error) {
 	var info provider.Info
 	if err == nil {
 		info, err = provider.Validate(definition)
@@ -125,18 +125,25 @@ func (c *catalogue) save(d *dialog, definition string, err error) {
 		d.fail(err)
 		return
 	}
-	attempt(d, c.reloading(void(c.session.SaveProvider, definition)), func(catalog *provider.Catalog) {
-		d.close()
-		c.current = info.Name
-		c.search.SetText("")
-		c.adopt(catalog)
-	})
+	store := func() {
+		attempt(d, c.reloading(void(c.session.SaveProvider, definition)), func(catalog *provider.Catalog) {
+			d.close()
+			c.current = info.Name
+			c.search.SetText("")
+			c.adopt(catalog)
+		})
+	}
+	if old := c.provider(info.Name); old != nil && info.Name != edited {
+		c.ask(c.T("Replace the provider?"), c.F("%s already names %s. Its requests will be checked by this definition instead.", info.Name, old.Title()), c.T("Replace"), store)
+	} else {
+		store()
+	}
 }
 
-func (c *catalogue) definitionDialog(definition string) {
+func (c *catalogue) definitionDialog(edited, definition string) {
 	text := w.NewEditor(definition, "", 22)
 	var d *dialog
-	d = c.open(wide, c.T("Provider definition"), primary(c.T("Save"), func() { c.save(d, text.Text(), nil) }), text,
+	d = c.open(wide, c.T("Provider definition"), primary(c.T("Save"), func() { c.save(d, edited, text.Text(), nil) }), text,
 		w.Help(c.T("With a built-in provider's name it overrides that one; with another name it adds a provider."))).focus(text)
 }
 
@@ -145,7 +152,7 @@ func (c *catalogue) addressDialog(p *provider.Provider) {
 	var d *dialog
 	d = c.open(narrow, c.F("Addresses of %s", p.Title()), primary(c.T("Save"), func() {
 		definition, err := p.WithSources(lines(text.Text()))
-		c.save(d, definition, err)
+		c.save(d, p.Name(), definition, err)
 	}), w.Field(c.T("Addresses or ranges that it sends from, one on a line"), text)).focus(text)
 }
 
@@ -163,7 +170,7 @@ func (c *catalogue) addDialog() {
 	var d *dialog
 	d = c.open(medium+40, c.T("Add a provider"), primary(c.T("Save"), func() {
 		text, err := definition()
-		c.save(d, text, err)
+		c.save(d, "", text, err)
 	}), w.Help(c.T("For a provider that signs with an HMAC in a header. Only the name and that header are needed.")),
 		w.Fields(w.Field(c.T("Name"), name), w.Field(c.T("Title"), title)),
 		w.Fields(w.Field(c.T("Signature header"), header), w.Field(c.T("Text before the signature"), prefix)),
@@ -177,6 +184,6 @@ func (c *catalogue) addDialog() {
 			return
 		}
 		d.close()
-		c.definitionDialog(text)
+		c.definitionDialog("", text)
 	}))
 }

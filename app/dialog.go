@@ -63,6 +63,8 @@ func (s *shell) topDialog() *dialog {
 	return s.dialogs[len(s.dialogs)-1]
 }
 
+func (d *dialog) isOpen() bool { return slices.Contains(d.dialogs, d) }
+
 // close also closes any dialog opened from this one.
 func (d *dialog) close() {
 	i := slices.Index(d.dialogs, d)
@@ -99,7 +101,7 @@ func (d *dialog) fail(err error) {
 // attempt runs a dialog's command. An error stays in the dialog beside what
 // was typed, and closing the dialog cancels the command.
 func attempt[T any](d *dialog, command func(context.Context) (T, error), then func(T)) {
-	if !slices.Contains(d.dialogs, d) {
+	if !d.isOpen() {
 		return
 	}
 	if d.confirm != nil {

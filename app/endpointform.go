@@ -13,6 +13,7 @@ import (
 	w "github.com/hookdrill/hookdrill/app/widgets"
 	"github.com/hookdrill/hookdrill/internal/config"
 	"github.com/hookdrill/hookdrill/internal/engine"
+	"github.com/hookdrill/hookdrill/internal/query"
 )
 
 func (u *ui) secretDialog(e config.Endpoint) {
@@ -115,9 +116,15 @@ func (u *ui) endpointDialog(e config.Endpoint) {
 		d.focus(name)
 		return
 	}
-	d.focus(target).extras.Add(link(u.T("Remove…"), func() {
-		u.ask(u.T("Remove the endpoint?"), u.F("%s and its saved secrets are removed. Its captures stay.", e.Name), u.T("Remove"), func() {
-			d.submit(given(u.session.RemoveEndpoint, e.Name), nil)
-		})
-	}))
+	d.focus(target).extras.Add(link(u.T("Remove…"), func() { u.removeEndpoint(d, e.Name) }))
+}
+
+func (u *ui) removeEndpoint(d *dialog, name string) {
+	attempt(d, bind(u.archive.Count, engine.Selection{Query: "is:waiting endpoint:" + query.Quote(name)}), func(waiting int) {
+		consequence := u.F("%s and its saved secrets are removed. Its captures stay.", name)
+		if waiting > 0 {
+			consequence += "\n" + u.N(waiting, "%d capture in its queue will not be delivered.", "%d captures in its queue will not be delivered.")
+		}
+		u.ask(u.T("Remove the endpoint?"), consequence, u.T("Remove"), func() { d.submit(given(u.session.RemoveEndpoint, name), nil) })
+	})
 }

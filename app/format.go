@@ -151,6 +151,8 @@ func (s *shell) reply(c *capture.Summary) w.Status {
 func (s *shell) outcome(a *capture.Attempt) w.Status {
 	unknownOutcome := func(text string) w.Status { return w.Status{Glyph: theme.GlyphUnknown, Text: text, Tone: theme.Warn} }
 	switch {
+	case a.Gullible():
+		return warn(statusLine(a.Reply.Status))
 	case a.Outcome == capture.Replied && a.Acknowledged:
 		return good(statusLine(a.Reply.Status))
 	case a.Outcome == capture.Replied:

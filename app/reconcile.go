@@ -50,33 +50,61 @@ func (u *ui) reconcile(d *dialog, request engine.ReconcileRequest, then func(eng
 	}, func(r engine.Reconciliation) { then(request, r) })
 }
 
+// How much an event needs the user's attention.
+const (
+	settled = iota
+	unproven
+	unsent
+	wrong
+)
+
+func concernOf(e *engine.ReconciledEvent) int {
+	switch {
+	case e.Wrong():
+		return wrong
+	case e.Effect == engine.EffectDone:
+		return settled
+	case e.Unsent:
+		return unsent
+	}
+	return unproven
+}
+
 // showReconciliation lists the events that need attention first, and recovers the chosen ones.
 func (u *ui) showReconciliation(request engine.ReconcileRequest, r engine.Reconciliation) {
-	wrong := slices.DeleteFunc(slices.Clone(r.Events), func(e engine.ReconciledEvent) bool { return !e.Wrong() })
-	events := append(wrong, slices.DeleteFunc(slices.Clone(r.Events), func(e engine.ReconciledEvent) bool { return e.Wrong() })...)
+	events := slices.Clone(r.Events)
+	slices.SortStableFunc(events, func(a, b engine.ReconciledEvent) int { return concernOf(&b) - concernOf(&a) })
 	table := w.NewTable([]w.TableColumn{
-		{Title: u.T("Time"), Width: 126, Style: w.Style{Tone: theme.Muted}}, {Title: u.T("Event"), Width: 190}, {Title: u.T("Object id"), Style: w.Style{Mono: true}}, {Title: u.T("Result")},
+		{Title: u.T("Time"), Width: 126, Style: w.Style{Tone: theme.Muted}}, {Title: u.T("Event"), Width: 190},
+		{Title: u.T("Object id"), Width: 170, Style: w.Style{Mono: true}}, {Title: u.T("Result")},
 	}, func() int { return len(events) }, func(i int) []w.Status {
-		e, status := &events[i], good
-		if e.Wrong() {
-			status = bad
-		} else if e.Effect == engine.EffectUnknown {
-			status = unknown
-		}
+		e := &events[i]
+		status := []func(string) w.Status{good, unknown, warn, bad}[concernOf(e)]
 		return []w.Status{plain(e.At.Local().Format(time.DateTime)), plain(e.EventType), plain(e.ObjectID), status(u.Phrase(e.Words()))}
 	})
 	table.Multiple = true
-	summary := good(u.Phrase(r.Summary()))
-	if len(wrong) > 0 {
+	chosen := w.Column(0, w.Help(u.T("Select an event to read its id and its whole result.")))
+	table.OnSelect = func() {
+		if table.Current() < 0 {
+			return
+		}
+		e := &events[table.Current()]
+		w.Replace(chosen, w.Facts(w.Fact{Name: u.T("Event id"), Value: e.EventID, Mono: true}, w.Fact{Name: u.T("Result"), Value: u.Phrase(e.Words())}))
+	}
+	summary, worst := good(u.Phrase(r.Summary())), settled
+	if len(events) > 0 {
+		worst = concernOf(&events[0])
+	}
+	if worst >= unsent {
 		summary = warn(summary.Text)
-	} else if r.Partial || r.ProbeFailure != "" {
+	} else if worst == unproven || r.Partial || r.ProbeFailure != "" {
 		summary = unknown(summary.Text)
 	}
 	var d *dialog
 	restore := func(ids []string) {
-		chosen := request
-		chosen.Recover, chosen.RecoverAll = ids, ids == nil
-		u.reconcile(d, chosen, func(_ engine.ReconcileRequest, r engine.Reconciliation) {
+		again := request
+		again.Recover, again.RecoverAll = ids, ids == nil
+		u.reconcile(d, again, func(_ engine.ReconcileRequest, r engine.Reconciliation) {
 			d.close()
 			u.showReconciliation(request, r)
 		})
@@ -91,8 +119,15 @@ func (u *ui) showReconciliation(request engine.ReconcileRequest, r engine.Reconc
 		} else {
 			restore(ids)
 		}
-	}), w.Notice(summary, u.Phrase(strings.Join(lines(strings.Join(append(r.Notes, r.ProbeFailure), "\n")), "\n"))), w.Outlined(w.Sized(0, 300, table.View)),
+	}), w.Notice(summary, u.Phrase(strings.Join(lines(strings.Join(append(r.Notes, r.ProbeFailure), "\n")), "\n"))), w.Outlined(w.Sized(0, 250, table.View)), w.Sized(0, 56, chosen),
 		w.Help(u.T("A recovered event is stored as a capture marked as rebuilt. Nothing is sent to your app until you replay it.")))
 	d.cancel.SetText(u.T("Close"))
 	d.extras.Add(button(u.T("Recover all missing"), func() { restore(nil) }))
+	if slices.ContainsFunc(events, func(e engine.ReconciledEvent) bool { return e.Unsent }) {
+		d.extras.Add(link(u.T("Show those to replay"), func() {
+			u.dialogs[0].close()
+			u.goTo(pageCaptures)
+			u.captures.setQuery("via:reconcile is:undelivered")
+		}))
+	}
 }

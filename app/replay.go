@@ -8,10 +8,8 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"fyne.io/fyne/v2"
 
@@ -89,64 +87,6 @@ func (f *deliveryForm) read() (engine.Destination, engine.Sending, error) {
 		Speed: speed, AsProvider: f.asProvider.On(), Faults: strings.Fields(f.faults.Text), Why: f.why.Value(),
 	}
 	return d, s, r.err
-}
-
-// A sender is a command that sends requests and reports each attempt.
-type sender func(context.Context, func(engine.Replayed)) (engine.ReplaySummary, error)
-
-// send runs a sender as a job. Its dialog, if it has one, closes at the first
-// attempt, so that a mistake in the form is shown in the form. What an endpoint
-// answers may not be the app's reply, so the message then says whose it is.
-func (u *ui) send(d *dialog, title string, toEndpoint bool, run sender) {
-	type result struct {
-		engine.ReplaySummary
-		last    engine.Replayed
-		leftOut []string
-	}
-	begun := func() {}
-	if d != nil {
-		d.confirm.SetEnabled(false)
-		d.onFail, begun = d.confirm.Enable, d.close
-	}
-	runJob(u.shell, title, func(ctx context.Context, j *job) (r result, err error) {
-		var mu sync.Mutex
-		r.ReplaySummary, err = run(ctx, func(step engine.Replayed) {
-			mu.Lock()
-			defer mu.Unlock()
-			if r.last.Total == 0 {
-				u.post(begun)
-			}
-			if r.last = step; step.LeftOut != "" && !slices.Contains(r.leftOut, u.Phrase(step.LeftOut)) {
-				r.leftOut = append(r.leftOut, u.Phrase(step.LeftOut))
-			}
-			j.report(step.Done, step.Total)
-		})
-		return r, err
-	}, func(r result) {
-		begun()
-		status, details := good(u.F("Acknowledged: %d of %d", r.Acknowledged, r.Sent)), []string{u.sentence(r.last.Warning)}
-		if a := &r.last.Attempt; r.Attempts == 1 {
-			if status = u.outcome(a); a.Outcome == capture.Replied {
-				if status.Text = joined(status.Text, u.duration(a.Took)); toEndpoint {
-					status.Text = u.F("The endpoint answered %s", status.Text)
-				}
-			}
-			if details = append(details, u.sentence(cmp.Or(whyUnanswered(a), a.Judgement))); a.Dropped {
-				details = append(details, u.T("The reply was dropped: the sender never heard it."))
-			}
-		} else if r.Failed > 0 {
-			status = bad(status.Text)
-		} else if r.Sent == 0 {
-			status = warn(u.T("Nothing was sent"))
-		}
-		if r.LeftOut > 0 {
-			details = append(details, u.F("Left out: %d (%s)", r.LeftOut, strings.Join(r.leftOut, "; ")))
-		}
-		if r.Cancelled {
-			details = append(details, u.T("Cancelled"))
-		}
-		u.tell(status, strings.Join(lines(strings.Join(details, "\n")), "\n"))
-	})
 }
 
 func (u *ui) replay(d *dialog, request engine.ReplayRequest) {

@@ -90,7 +90,8 @@ func (p *pattern) setOff(blank int) bool {
 	if before == "" {
 		return slices.ContainsFunc([]string{"; ", ", ", " ("}, func(mark string) bool { return strings.HasPrefix(after, mark) })
 	}
-	return slices.ContainsFunc([]string{"; ", ": ", "(", `"`}, func(mark string) bool { return strings.HasSuffix(before, mark) })
+	inBrackets := strings.LastIndex(before, "(") > strings.LastIndex(before, ")") && strings.HasPrefix(after, ")")
+	return inBrackets || slices.ContainsFunc([]string{"; ", ": ", "(", `"`}, func(mark string) bool { return strings.HasSuffix(before, mark) })
 }
 
 // outside returns where the text first has the mark outside brackets and quotes, or -1.

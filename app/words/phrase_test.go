@@ -88,14 +88,15 @@ func TestEveryProvidersVerdictsAreTranslated(t *testing.T) {
 func TestComposedMessages(t *testing.T) {
 	ru := russian(t)
 	for english, want := range map[string]string{
-		"Attempt 2: the app (Express) answered 200, an acknowledgement.":          "Попытка 2: приложение (Express) ответило 200, это подтверждение.",
-		`the gateway (nginx) answered 403 "No. Go away". Read its log.`:           "шлюз (nginx): ответ 403 «No. Go away». Прочтите его журнал.",
-		"could not run prepare: the command failed: exit status 1\n  | no reply":  "не удалось выполнить prepare: команда не выполнена: код выхода 1\n  | no reply",
-		"ngrok no longer accepts this version of its SDK; update Hookdrill (E_1)": "ngrok больше не принимает эту версию своего SDK; обновите Hookdrill (E_1)",
-		"a control event was not acknowledged; it got 500 error: it is down":      "контрольное событие не подтверждено; оно получило 500 error: it is down",
-		"will be skipped: Hookdrill does not run the app's worker.":               "будет пропущено: Hookdrill не запускает воркер приложения.",
-		"the good event after an event with no object had no effect in 3.0 s":     "хорошее событие (перед ним событие без объекта): эффекта нет за 3.0 с",
-		`The chain breaks at "It reached the handler".`:                           "Цепочка рвётся на звене «Оно дошло до обработчика».",
+		"Attempt 2: the app (Express) answered 200, an acknowledgement.":                                              "Попытка 2: приложение (Express) ответило 200, это подтверждение.",
+		`the gateway (nginx) answered 403 "No. Go away". Read its log.`:                                               "шлюз (nginx): ответ 403 «No. Go away». Прочтите его журнал.",
+		"could not run prepare: the command failed: exit status 1\n  | no reply":                                      "не удалось выполнить prepare: команда не выполнена: код выхода 1\n  | no reply",
+		"ngrok no longer accepts this version of its SDK; update Hookdrill (E_1)":                                     "ngrok больше не принимает эту версию своего SDK; обновите Hookdrill (E_1)",
+		"a control event was not acknowledged; it got 500 error: it is down":                                          "контрольное событие не подтверждено; оно получило 500 error: it is down",
+		"will be skipped: Hookdrill does not run the app's worker.":                                                   "будет пропущено: Hookdrill не запускает воркер приложения.",
+		"the good event after an event with no object had no effect in 3.0 s":                                         "хорошее событие (перед ним событие без объекта): эффекта нет за 3.0 с",
+		"Endpoint shop: cannot reach the app (tried [::1]:80: connection refused; 127.0.0.1:80: connection refused).": "Эндпоинт shop: приложение недоступно (пробовали [::1]:80: в соединении отказано; 127.0.0.1:80: в соединении отказано).",
+		`The chain breaks at "It reached the handler".`:                                                               "Цепочка рвётся на звене «Оно дошло до обработчика».",
 	} {
 		if got := ru.Phrase(english); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -91,6 +91,40 @@ func TestTheWindowActsOnlyOnWhatItShows(t *testing.T) {
 	u.see("No capture is selected")
 }
 
+func TestAReplayKeepsItsEditsUntilSentAndSaysWhatWasSent(t *testing.T) {
+	app := apptest.Start(t, nil)
+	u := launch(t, t.TempDir(), nil)
+	u.setUp("stripe", stripeSecret, app.URL())
+	u.click("Start")
+	u.see("Waiting for the first webhook")
+	address := u.copyURL()
+	deliver(t, http.DefaultClient, address, event(t, "stripe", "invoice.paid", stripeSecret))
+	u.see("Valid: ")
+
+	app.Stop()
+	u.press("ctrl+e")
+	u.see("Set fields")
+	u.write("data.object.amount_paid=31337")
+	u.click("More options")
+	u.fill("Faults", "bad-signature")
+	u.clickLast("Replay")
+	u.see("Cannot reach the app", "amount_paid=31337")
+	app.Restart()
+	u.clickLast("Replay")
+	u.see("The app acknowledged a request whose signature was spoiled.")
+	if got := app.Requests(); len(got) != 2 || !strings.Contains(string(got[1].Body), "31337") {
+		t.Errorf("the app got %+v", got)
+	}
+
+	deliver(t, http.DefaultClient, address, event(t, "stripe", "charge.refunded", "whsec_forged"))
+	u.click("charge.refunded")
+	u.press("shift+Down")
+	u.click("Replay 2")
+	if text := u.see("Left out: 1 (it failed verification)").text(); strings.Contains(text, "Not sent") {
+		t.Errorf("the screen says: %s", text)
+	}
+}
+
 func TestTheDrillFormKeepsTheEndpointsSecret(t *testing.T) {
 	app := startHandler(t, stripeSecret)
 	u := launch(t, t.TempDir(), nil)

@@ -195,6 +195,12 @@ func TestAddAProviderAndAnEndpointForIt(t *testing.T) {
 	u.press("Return")
 	u.see("the header that holds the signature")
 	u.fill("Signature header", "X-Acme-Signature")
+	u.fill("Name", "stripe")
+	u.press("Return")
+	u.see("stripe already names Stripe")
+	u.press("Escape")
+	u.seeNo("already names")
+	u.fill("Name", "acme-pay")
 	u.press("Return")
 	u.see("Remove…", "X-Acme-Signature")
 	u.click("Addresses…")
@@ -265,6 +271,10 @@ func TestDemoDoctorAndReconcile(t *testing.T) {
 	u.see("1 missing", "never captured")
 	u.click("Recover all missing")
 	u.see("recovered as #1")
+	u.click("pi_missed")
+	u.see("evt_missed")
+	u.click("Show those to replay")
+	u.see("#1 ", "is:undelivered")
 }
 
 func TestVerifyASampleWithNothingAtHandThenSetUpDrills(t *testing.T) {
