@@ -1,8 +1,9 @@
-export GOTOOLCHAIN := go1.27.3
+# An older Go fetches the version that go.mod names.
+export GOTOOLCHAIN := auto
 
 PREFIX ?= /usr/local
 BUILD := $(CURDIR)/.build
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := $(BUILD)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # macOS and Windows always have a display.

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stripe/stripe-go/v85/webhook"
+	"github.com/stripe/stripe-go/v87/webhook"
 
 	"github.com/hookdrill/hookdrill/examples/shop"
 	"github.com/hookdrill/hookdrill/internal/capture"

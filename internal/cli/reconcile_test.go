@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/stripe/stripe-go/v85/webhook"
+	"github.com/stripe/stripe-go/v87/webhook"
 
 	"github.com/hookdrill/hookdrill/internal/providerapi/apitest"
 	"github.com/hookdrill/hookdrill/internal/tunnel/tunneltest"

@@ -191,7 +191,6 @@ func TestHintsWithoutAReply(t *testing.T) {
 }
 
 func TestHintsFromRealFrameworks(t *testing.T) {
-	t.Setenv("NODE_PATH", "/usr/share/nodejs") // Debian's modules
 	type row struct{ path, host, code string }
 	shared := []row{{"/hook/", "", ""}, {"/private/", "", "login-redirect"}, {"/crash/", "", "app-error"}, {"/nope", "", "wrong-path"}, {"/hook/hook/", "", "doubled-path"}}
 	django := append([]row{{"/hook", "", "trailing-slash"}, {"/protected/", "", "csrf"}, {"/page/", "", "method-not-allowed"}, {"/hook/", "a.example", "host-rejected"}}, shared...)
@@ -203,7 +202,7 @@ func TestHintsFromRealFrameworks(t *testing.T) {
 	}{
 		{"Django", "/usr/bin/python3 -B testdata/django_app.py $ADDR debug", "too-large", hasDjango, django},
 		{"Django", "/usr/bin/python3 -B testdata/django_app.py $ADDR", "host-rejected", hasDjango, django},
-		{"Express", "node testdata/express_app.js $ADDR", "too-large", []string{"node", "-e", "require('express')"}, append([]row{{"/hook", "", "wrong-path"}}, shared...)},
+		{"Express", "node testdata/express/app.js $ADDR", "too-large", []string{"node", "-e", "require('./testdata/express/node_modules/express')"}, append([]row{{"/hook", "", "wrong-path"}}, shared...)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if exec.Command(c.installed[0], c.installed[1:]...).Run() != nil {

@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	rendered "github.com/yuin/goldmark/v2/renderer/html"
 	"golang.org/x/net/html"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
@@ -23,7 +24,8 @@ func view(t *testing.T, d diagnose.Document, format diagnose.Format) (elements, 
 	page := bytes.NewBufferString(written)
 	if format == diagnose.Markdown {
 		page.Reset()
-		must(t, goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(written), page))
+		tree := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse([]byte(written))
+		must(t, rendered.New(rendered.WithExtensions(extension.NewGFMHTMLRenderer())).Render(page, []byte(written), tree))
 	}
 	root, err := html.Parse(page)
 	must(t, err)

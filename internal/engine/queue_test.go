@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stripe/stripe-go/v85/webhook"
+	"github.com/stripe/stripe-go/v87/webhook"
 
 	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/capture"

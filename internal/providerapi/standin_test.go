@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stripe/stripe-go/v85"
+	"github.com/stripe/stripe-go/v87"
 
 	"github.com/hookdrill/hookdrill/internal/capture"
 )

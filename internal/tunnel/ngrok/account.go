@@ -12,7 +12,7 @@ import (
 	"runtime"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // TokenEnv is the environment variable that holds an authtoken.

@@ -1,8 +1,7 @@
 // @ts-check
 // An Express app with the usual ways to turn a webhook away.
-// Usage: node express_app.js HOST:PORT
-"use strict";
-const express = require("express");
+// Usage: node app.js HOST:PORT
+import express from "express";
 
 const app = express();
 app.enable("strict routing");

@@ -12,12 +12,12 @@ const redis = new Redis(process.env.REDIS_URL ?? "redis://127.0.0.1:6379", {
 });
 redis.on("error", (error) => console.error("Redis:", error.message));
 
-/** @param {string} row A row that is already queued stays in its place. */
-export async function push(row) {
+/** A row that is already queued stays in its place. */
+export async function push(row: string) {
   await redis.zadd(key, row, row);
 }
 
-/** @returns {Promise<string | undefined>} the oldest job, after a short wait for one */
-export async function pop() {
+/** Returns the oldest job, after a short wait for one. */
+export async function pop(): Promise<string | undefined> {
   return (await redis.bzpopmin(key, 0.25))?.[1];
 }

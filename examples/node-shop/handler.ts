@@ -1,9 +1,9 @@
 // Verifies a Stripe event, stores it, queues it, and only then acknowledges it.
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import Stripe from "stripe";
-import { bug, slowCall } from "./bugs.js";
-import * as queue from "./queue.js";
-import * as store from "./store.js";
+import { bug, slowCall } from "./bugs.ts";
+import * as queue from "./queue.ts";
+import * as store from "./store.ts";
 
 const maxBody = 1 << 20;
 const secret = process.env.STRIPE_WEBHOOK_SECRET ?? "";
@@ -11,10 +11,8 @@ if (!secret) throw new Error("STRIPE_WEBHOOK_SECRET is not set");
 
 let inFlight = 0;
 
-/** @param {import("node:http").IncomingMessage} request */
-async function verify(request) {
-  /** @type {Buffer[]} */
-  const chunks = [];
+async function verify(request: IncomingMessage) {
+  const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request) {
     if ((size += chunk.length) > maxBody) throw new Error("the body is too large");
@@ -22,28 +20,21 @@ async function verify(request) {
   }
   const body = Buffer.concat(chunks).toString();
   const signature = request.headers["stripe-signature"] ?? "";
-  /** @type {{ id: string }} */
-  const event = bug("no-verify")
+  const event: { id: string } = bug("no-verify")
     ? JSON.parse(body)
     : Stripe.webhooks.constructEvent(body, signature, secret, bug("no-timestamp") ? Infinity : 300);
   return { id: event.id, body };
 }
 
-/**
- * Fails only if the event is not safely stored.
- * @param {{ id: string, body: string }} event
- */
-async function accept({ id, body }) {
+/** Fails only if the event is not safely stored. */
+async function accept({ id, body }: { id: string; body: string }) {
   const row = await store.add(id, body);
   console.log(row ? "stored" : "already stored", id);
   if (row) await queue.push(row).catch((error) => console.error("not queued", id, String(error)));
 }
 
-/**
- * @param {import("node:http").IncomingMessage} request
- * @returns {Promise<number>} the status of the reply
- */
-async function receive(request) {
+/** Returns the status of the reply. */
+async function receive(request: IncomingMessage): Promise<number> {
   if (request.method !== "POST" || request.url !== "/webhooks/stripe") return 404;
   const event = await verify(request).catch((error) => console.error("refused:", String(error).split("\n")[0]));
   if (!event) return 400;

@@ -1,8 +1,8 @@
 // Ships each paid order once, whatever the queue repeats or loses.
 import { setTimeout as sleep } from "node:timers/promises";
-import { bug, slowCall } from "./bugs.js";
-import * as queue from "./queue.js";
-import * as store from "./store.js";
+import { bug, slowCall } from "./bugs.ts";
+import * as queue from "./queue.ts";
+import * as store from "./store.ts";
 
 const sweepEvery = 250;
 
@@ -14,11 +14,8 @@ const steps = new Map([
   ["payment_intent.succeeded", { status: "paid", progress: 4 }],
 ]);
 
-/**
- * @param {string} body
- * @returns {store.Payment | undefined} nothing for an event that the shop has no use for
- */
-function readPayment(body) {
+/** Returns nothing for an event that the shop has no use for. */
+function readPayment(body: string): store.Payment | undefined {
   const event = JSON.parse(body);
   const step = steps.get(event.type);
   if (!step) return undefined;
@@ -27,11 +24,8 @@ function readPayment(body) {
   return { id, amount, ...step };
 }
 
-/**
- * Safe to repeat. An event that cannot be processed is put aside, so that it holds up no other.
- * @param {string} row
- */
-async function work(row) {
+/** Safe to repeat. An event that cannot be processed is put aside, so that it holds up no other. */
+async function work(row: string) {
   const body = await store.waiting(row);
   if (body === undefined) return;
   try {

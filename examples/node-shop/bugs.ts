@@ -1,7 +1,7 @@
 // Classic mistakes, switched on by naming them in SHOP_BUGS.
 import { setTimeout as sleep } from "node:timers/promises";
 
-const known = /** @type {const} */ ([
+const known = [
   "wrong-reply",
   "swallow-errors",
   "no-dedupe",
@@ -16,15 +16,14 @@ const known = /** @type {const} */ ([
   "no-timestamp",
   "block-on-error",
   "shed-load",
-]);
+] as const;
 
 const chosen = (process.env.SHOP_BUGS ?? "").split(/[\s,]+/).filter(Boolean);
 for (const name of chosen) {
   if (!known.some((bug) => bug === name)) throw new Error(`SHOP_BUGS names an unknown bug, "${name}"`);
 }
 
-/** @param {(typeof known)[number]} name */
-export const bug = (name) => chosen.includes(name);
+export const bug = (name: (typeof known)[number]) => chosen.includes(name);
 
 /** Stands for the call to another service that sits in the gap a bug leaves open. */
 export const slowCall = () => sleep(300);

@@ -1,8 +1,8 @@
 // The shop's PostgreSQL store: events as they arrived, and what they did.
 import pg from "pg";
-import { bug, slowCall } from "./bugs.js";
+import { bug, slowCall } from "./bugs.ts";
 
-/** @typedef {{ id: string, status: string, progress: number, amount: number }} Payment */
+export type Payment = { id: string; status: string; progress: number; amount: number };
 
 const maxAttempts = 5;
 
@@ -29,16 +29,11 @@ export async function migrate() {
     create table if not exists shipments (id bigserial primary key, payment_id text not null, amount bigint not null)`);
 }
 
-/** @type {Set<string>} only for the memory-dedupe bug */
-const seen = new Set();
+/** Only for the memory-dedupe bug. */
+const seen = new Set<string>();
 
-/**
- * Stores an event once. The unique key settles a race between copies.
- * @param {string} eventId
- * @param {string} body
- * @returns {Promise<string | undefined>} its row, if it is new
- */
-export async function add(eventId, body) {
+/** Stores an event once, and returns its row if it is new. The unique key settles a race between copies. */
+export async function add(eventId: string, body: string): Promise<string | undefined> {
   if (bug("check-then-insert")) {
     if ((await pool.query("select from events where event_id = $1", [eventId])).rowCount) return undefined;
     await slowCall();
@@ -55,21 +50,14 @@ export async function add(eventId, body) {
   return rows[0]?.id;
 }
 
-/**
- * @param {string} row
- * @returns {Promise<string | undefined>} the event's body, if it is due to be worked on
- */
-export async function waiting(row) {
+/** Returns the event's body, if it is due to be worked on. */
+export async function waiting(row: string): Promise<string | undefined> {
   const { rows } = await pool.query("select body from events where id = $1 and state = 'waiting' and due_at <= now()", [row]);
   return rows[0]?.body;
 }
 
-/**
- * Makes an event take effect and marks it done in one transaction, so a crash leaves both or neither.
- * @param {string} row
- * @param {Payment | undefined} payment
- */
-export async function apply(row, payment) {
+/** Makes an event take effect and marks it done in one transaction, so a crash leaves both or neither. */
+export async function apply(row: string, payment: Payment | undefined) {
   const markDone = "update events set state = 'done' where id = $1 and state = 'waiting'";
   const client = await pool.connect();
   try {
@@ -97,12 +85,8 @@ export async function apply(row, payment) {
   }
 }
 
-/**
- * Records a failure and doubles the wait. After the last try the event is a dead letter.
- * @param {string} row
- * @param {unknown} cause
- */
-export async function postpone(row, cause) {
+/** Records a failure and doubles the wait. After the last try the event is a dead letter. */
+export async function postpone(row: string, cause: unknown) {
   await pool.query(
     `update events set attempts = attempts + 1, last_error = $2, due_at = now() + (1 << attempts) * interval '1 second',
        state = case when attempts + 1 < $3 then 'waiting' else 'dead' end
@@ -111,8 +95,8 @@ export async function postpone(row, cause) {
   );
 }
 
-/** @returns {Promise<string[]>} rows that should have been worked on by now */
-export async function overdue() {
+/** Returns the rows that should have been worked on by now. */
+export async function overdue(): Promise<string[]> {
   const { rows } = await pool.query(
     "select id from events where state = 'waiting' and due_at < now() - interval '250 ms' order by due_at limit 100",
   );
