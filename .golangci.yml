@@ -8,6 +8,7 @@ linters:
     - copyloopvar
     - errorlint
     - misspell
+    - modernize
     - nilerr
     - nolintlint
     - revive
@@ -16,6 +17,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    modernize:
+      disable: [stringsbuilder] # += is plainer, and no slower on a few pieces
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -23,7 +23,7 @@ func (u *ui) story(r *capture.Record, logs []process.Line) []fyne.CanvasObject {
 		at time.Time
 		w.Moment
 	}
-	arrival := w.Moment{Status: w.Status{Glyph: "↓", Text: joined(u.T("Arrived"), u.Phrase(r.Via))}}
+	arrival := w.Moment{Glyph: "↓", Text: joined(u.T("Arrived"), u.Phrase(r.Via))}
 	if r.Answered != 0 {
 		arrival.Detail = w.Help(u.F("Hookdrill answered %s", statusLine(r.Answered)))
 	}
@@ -43,7 +43,7 @@ func (u *ui) story(r *capture.Record, logs []process.Line) []fyne.CanvasObject {
 		entries = append(entries, entry{mark.At, m})
 	}
 	for _, line := range logs[max(0, len(logs)-2*maxAttempts):] {
-		entries = append(entries, entry{line.At, w.Moment{Status: w.Status{Text: line.Process + ": " + line.Text, Tone: theme.Muted}, Mono: true}})
+		entries = append(entries, entry{line.At, w.Moment{Text: line.Process + ": " + line.Text, Tone: theme.Muted, Mono: true}})
 	}
 	if r.State.Waiting() && !r.NextAt.IsZero() {
 		entries = append(entries, entry{r.NextAt, w.Moment{Status: waiting(u.T("Next try"))}})

@@ -74,7 +74,7 @@ func newDrillsPage(u *ui) *drillsPage {
 
 func everyDrill() (rows []drillRow) {
 	for _, info := range drill.All() {
-		rows = append(rows, drillRow{Progress: drill.Progress{Drill: info.Name}})
+		rows = append(rows, drillRow{Drill: info.Name})
 	}
 	return rows
 }

@@ -107,7 +107,7 @@ func (p *capturesPage) replayNow(r *capture.Record) {
 		p.replayDialog(r)
 		return
 	}
-	p.replay(nil, engine.ReplayRequest{Selection: p.selection(), Destination: engine.Destination{Sign: true}})
+	p.replay(nil, engine.ReplayRequest{Selection: p.selection(), Sign: true})
 }
 
 func suspect(r *capture.Record) bool { return r.Refused || r.Verdict == capture.Invalid }
@@ -141,7 +141,7 @@ func (p *capturesPage) replayDialog(r *capture.Record) {
 func (u *ui) replayFileDialog() {
 	file, only, form := u.newPathField("", "incident.hookdrill", true), w.NewEntry("", u.T("Empty: all of them")), u.replayForm("")
 	u.replayWith(u.T("Replay a file"), medium, form, func() engine.ReplayRequest {
-		return engine.ReplayRequest{File: file.path(), Selection: engine.Selection{Query: only.Value()}}
+		return engine.ReplayRequest{File: file.path(), Query: only.Value()}
 	}, w.Field(u.T("File"), file.view, u.T("Its captures are sent without being imported.")),
 		w.Field(u.T("Only those that match"), only), form.basics, form.options).focus(file.Entry)
 }
@@ -167,7 +167,7 @@ func (p *capturesPage) editDialog(r *capture.Record) {
 	form := p.replayForm(r.Endpoint)
 	var d *dialog
 	d = p.open(wide, p.F("Edit and replay %s", number(r.ID)), primary(p.T("Replay"), func() {
-		request, err := engine.ReplayRequest{Selection: engine.Selection{IDs: []int64{r.ID}}}, error(nil)
+		request, err := engine.ReplayRequest{IDs: []int64{r.ID}}, error(nil)
 		request.Edit = engine.Edit{ReplaceBody: body.Text() != shown, Set: lines(set.Text()), Headers: lines(headers.Text())}
 		if request.ReplaceBody {
 			request.Body = []byte(body.Text())

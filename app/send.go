@@ -26,7 +26,7 @@ func (u *ui) sendDialog(endpoint string) {
 	set, form := w.NewEditor("", exampleSet, 2), u.newDeliveryForm("", u.T("Empty: through the endpoint"))
 	var d *dialog
 	d = u.open(medium+40, u.T("Send a sample event"), primary(u.T("Send"), func() {
-		request, err := engine.SendRequest{Provider: from.name, Event: event.Value(), Endpoint: through.Value(), Edit: engine.Edit{Set: lines(set.Text())}}, error(nil)
+		request, err := engine.SendRequest{Provider: from.name, Event: event.Value(), Endpoint: through.Value(), Set: lines(set.Text())}, error(nil)
 		if request.Destination, request.Sending, err = form.read(); err != nil {
 			d.fail(err)
 		} else {

@@ -39,7 +39,7 @@ func press(w fyne.Focusable, keys ...fyne.KeyName) {
 }
 
 func click(l *List, y float32, modifier fyne.KeyModifier) {
-	l.MouseDown(&desktop.MouseEvent{PointEvent: fyne.PointEvent{Position: fyne.NewPos(5, y)}, Button: desktop.MouseButtonPrimary, Modifier: modifier})
+	l.MouseDown(&desktop.MouseEvent{Position: fyne.NewPos(5, y), Button: desktop.MouseButtonPrimary, Modifier: modifier})
 }
 
 func numbers(n int) *List {

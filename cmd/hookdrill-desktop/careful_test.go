@@ -85,7 +85,7 @@ func TestTheWindowActsOnlyOnWhatItShows(t *testing.T) {
 	u.see("/x")
 	other := control.Open(dataIn(home))
 	defer other.Close()
-	_, err := other.Delete(t.Context(), engine.DeleteRequest{Selection: engine.Selection{IDs: []int64{2}}})
+	_, err := other.Delete(t.Context(), engine.DeleteRequest{IDs: []int64{2}})
 	must(t, err)
 	u.seeNo("POST /orders")
 	u.see("No capture is selected")

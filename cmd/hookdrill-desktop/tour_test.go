@@ -137,7 +137,7 @@ max_attempts = 1
 	must(t, v.session.OpenFile(ctx, engine.OpenFileRequest{Path: file, Agreed: info.Digest}))
 	_, err = v.session.Process(ctx, engine.ProcessRequest{Action: engine.Start})
 	must(t, err)
-	_, err = v.session.OpenTunnel(ctx, engine.TunnelRequest{Spec: kinds.Spec{Kind: kinds.Ngrok, URL: "https://shop.ngrok-free.app"}})
+	_, err = v.session.OpenTunnel(ctx, engine.TunnelRequest{Kind: kinds.Ngrok, URL: "https://shop.ngrok-free.app"})
 	must(t, err)
 
 	v.see(v.F("Processes %d/%d", 2, 2), "shop.ngrok-free.app")
@@ -166,7 +166,7 @@ max_attempts = 1
 	send("/kassa", event(t, "yookassa", "refund.succeeded", ""))
 	picky.status.Store(http.StatusNoContent)
 	send("/kassa", event(t, "yookassa", "payment.succeeded", ""))
-	_, err = v.session.Label(ctx, engine.LabelRequest{Selection: engine.Selection{Query: "type:charge.refunded"}, AddTags: []string{"bug-412"}, Pin: true})
+	_, err = v.session.Label(ctx, engine.LabelRequest{Query: "type:charge.refunded", AddTags: []string{"bug-412"}, Pin: true})
 	must(t, err)
 }
 

@@ -23,7 +23,7 @@ func TestTheMainJobThroughTheProgram(t *testing.T) {
 	c.Run(1, "send", "stripe", "--to", edge.URL())
 	output, _ := c.Run(0, "list", "--json")
 	captures := jsonLines[map[string]any](t, output)
-	for _, field := range strings.Fields("id received_at method target size provider event_type event_id verdict reason duplicate_of") {
+	for field := range strings.FieldsSeq("id received_at method target size provider event_type event_id verdict reason duplicate_of") {
 		if _, ok := captures[0][field]; !ok {
 			t.Errorf("list --json has no %s", field)
 		}

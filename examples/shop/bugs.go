@@ -48,7 +48,7 @@ func (s bugSet) has(b Bug) bool { return slices.Contains(s, b) }
 
 func parseBugs(list string) (bugSet, error) {
 	var bugs bugSet
-	for _, name := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+	for name := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
 		if _, known := Catchers()[Bug(name)]; !known {
 			return nil, fmt.Errorf("SHOP_BUGS names an unknown bug, %q", name)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http/httputil"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -212,7 +213,7 @@ func readSizedBody(in *input, r *capture.Record, size int) error {
 // withoutCarriageReturns reads body and then ahead with CRLF as LF, until it has
 // as many bytes as body. It returns nil unless every line there ends in CRLF.
 func withoutCarriageReturns(body, ahead []byte) (restored []byte, used int) {
-	text, at := append(body[:len(body):len(body)], ahead...), 0
+	text, at := append(slices.Clip(body), ahead...), 0
 	for ; len(restored) < len(body); at++ {
 		if at == len(text) || text[at] == '\n' {
 			return nil, 0

@@ -199,7 +199,7 @@ func addReply(r *capture.Record, reply capture.Reply, took time.Duration) {
 	r.LastStatus, r.LastTook = reply.Status, took
 	r.Attempts = []capture.Attempt{{
 		Kind: kindRecorded, URL: r.URL(), Acknowledged: reply.Status/100 == 2,
-		Exchange: capture.Exchange{StartedAt: r.ReceivedAt, Took: took, Outcome: capture.Replied, Reply: reply},
+		StartedAt: r.ReceivedAt, Took: took, Outcome: capture.Replied, Reply: reply,
 	}}
 }
 

@@ -105,24 +105,22 @@ func (g generator) record() *capture.Record {
 		Method: []string{"POST", "PUT", "GET", "M-SEARCH"}[g.IntN(4)], Target: "/" + g.text(5, " \t\r\n\x00\x1b\xff#"),
 		Host: "a.example:8443", Proto: "HTTP/1.1", Headers: g.headers(), Body: g.body(), Chunked: g.IntN(5) == 0,
 	}
-	r := &capture.Record{Capture: capture.Capture{Request: req, Origin: "https://a.example:8443", Peer: "127.0.0.1:5"}}
+	r := &capture.Record{Request: req, Origin: "https://a.example:8443", Peer: "127.0.0.1:5"}
 	r.Summary = capture.Summary{
 		UID: fmt.Sprint(g.Uint64()), ReceivedAt: at, Method: req.Method, Target: req.Target, Size: int64(len(req.Body)),
 		Source: netip.MustParseAddr("2a02:5180::1"), Via: "ngrok", Endpoint: text(),
-		Event:   capture.Event{Provider: text(), EventType: text(), EventID: text(), ObjectID: text()},
-		Check:   capture.Check{Verdict: []capture.Verdict{capture.Valid, capture.Invalid, capture.Pending}[g.IntN(3)], Reason: text()},
+		Provider: text(), EventType: text(), EventID: text(), ObjectID: text(),
+		Verdict: []capture.Verdict{capture.Valid, capture.Invalid, capture.Pending}[g.IntN(3)], Reason: text(),
 		Refused: g.flip(), Rebuilt: g.flip(), Altered: g.flip(), Foreign: true, Answered: g.IntN(600),
-		Delivery: capture.Delivery{State: capture.Dead, AttemptCount: g.IntN(3), LastStatus: 500, LastTook: 1500, LastError: text()},
-		Labels:   capture.Labels{Note: text(), Tags: []string{text(), "bug"}, Pinned: g.flip()},
+		State: capture.Dead, AttemptCount: g.IntN(3), LastStatus: 500, LastTook: 1500, LastError: text(),
+		Note: text(), Tags: []string{text(), "bug"}, Pinned: g.flip(),
 	}
 	for i := range r.AttemptCount {
 		r.Attempts = append(r.Attempts, capture.Attempt{
 			Number: i + 1, Kind: capture.KindReplay, URL: text(), Who: text(), Why: text(), Changes: []string{text()}, Faults: []string{text()},
 			Acknowledged: g.flip(), Judgement: text(), Dropped: g.flip(),
-			Exchange: capture.Exchange{
-				StartedAt: at, Connect: 7, Took: time.Second, Outcome: capture.Replied, Error: text(),
-				Reply: capture.Reply{Status: 500, Headers: g.headers(), Body: g.body(), Cut: g.flip()},
-			},
+			StartedAt: at, Connect: 7, Took: time.Second, Outcome: capture.Replied, Error: text(),
+			Reply: capture.Reply{Status: 500, Headers: g.headers(), Body: g.body(), Cut: g.flip()},
 		})
 		r.Marks = append(r.Marks, capture.Mark{At: at, Kind: capture.MarkLog, Text: text()})
 	}

@@ -28,7 +28,7 @@ func (a *app) noteCommand() *cobra.Command {
 			case len(args) == 1 && !remove:
 				return a.showNote(cmd.Context(), id)
 			}
-			req := engine.LabelRequest{Selection: engine.Selection{IDs: []int64{id}}, SetNote: true, Note: strings.Join(args[1:], " ")}
+			req := engine.LabelRequest{IDs: []int64{id}, SetNote: true, Note: strings.Join(args[1:], " ")}
 			return a.label(cmd.Context(), req, nil)
 		},
 	}

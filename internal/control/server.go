@@ -108,7 +108,7 @@ func (s *server) handle(l *link) {
 		}
 		out := method.Call(args)
 		result = out[0]
-		err, _ := out[1].Interface().(error)
+		err, _ := reflect.TypeAssert[error](out[1])
 		return err
 	})
 	send(lastFrame(err), result)

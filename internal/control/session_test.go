@@ -54,7 +54,7 @@ func TestCommandsAreTheSameInProcessAndOverTheSocket(t *testing.T) {
 			return apptest.Reply(200, "\xff\x00", "X-Raw: \xfe")
 		})
 		var replies []capture.Reply
-		req := engine.SendRequest{Provider: "github", Destination: engine.Destination{To: app.URL()}, Sending: engine.Sending{Times: 9}}
+		req := engine.SendRequest{Provider: "github", To: app.URL(), Times: 9}
 		summary, err := s.Send(ctx, req, func(r engine.Replayed) { replies = append(replies, r.Attempt.Reply) })
 		if err != nil || !summary.Cancelled || summary.Acknowledged != 2 || len(replies) != 3 || string(replies[0].Body) != "\xff\x00" || replies[0].Headers.Get("X-Raw") != "\xfe" || replies[2].Status != 0 {
 			t.Errorf("%s: %+v, %+v, %v", way, summary, replies, err)
@@ -115,7 +115,7 @@ func TestOneOffCommandsShareAFolder(t *testing.T) {
 	for range 12 {
 		commands.Go(func() {
 			s := control.Open(dir)
-			summary, err := s.Send(t.Context(), engine.SendRequest{Destination: engine.Destination{To: app.URL()}}, nil)
+			summary, err := s.Send(t.Context(), engine.SendRequest{To: app.URL()}, nil)
 			if err = errors.Join(err, s.Close()); err != nil || summary.Acknowledged != 1 {
 				t.Errorf("%+v, %v", summary, err)
 			}

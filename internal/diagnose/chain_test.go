@@ -71,9 +71,8 @@ func TestChain(t *testing.T) {
 
 func TestTimesAreKeptApart(t *testing.T) {
 	r := payment()
-	r.Attempts = []capture.Attempt{{Acknowledged: true, Exchange: capture.Exchange{
-		StartedAt: r.ReceivedAt, Connect: 1234567, Took: 41234567, Outcome: capture.Replied,
-	}}}
+	r.Attempts = []capture.Attempt{{Acknowledged: true,
+		StartedAt: r.ReceivedAt, Connect: 1234567, Took: 41234567, Outcome: capture.Replied}}
 	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "connect 1.2 ms, reply 40 ms, effect unknown")
 	r.Marks = []capture.Mark{{At: r.ReceivedAt.Add(2 * time.Second), Kind: diagnose.MarkEffect}}
 	contains(t, diagnose.Trace(diagnose.Evidence{Record: r}).Timing.String(), "effect 2.0 s")

@@ -107,7 +107,7 @@ func (d Doctor) Examine(ctx context.Context, address string) (Checkup, error) {
 	if err != nil {
 		return Checkup{}, err
 	}
-	v := &visit{Doctor: d, Checkup: Checkup{URL: capture.Printable(target.String()), Route: Unknown}}
+	v := &visit{Doctor: d, URL: capture.Printable(target.String()), Route: Unknown}
 	if v.url, err = url.Parse(target.String()); err != nil {
 		return Checkup{}, err
 	}

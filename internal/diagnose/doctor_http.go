@@ -25,14 +25,14 @@ const (
 // ask sends one marked request.
 func (v *visit) ask(ctx context.Context, method, body string) (*capture.Capture, *capture.Attempt) {
 	c := &capture.Capture{
-		Summary: capture.Summary{Method: method, Size: int64(len(body))},
+		Method: method, Size: int64(len(body)),
 		Request: capture.Request{Method: method, Target: v.url.RequestURI(), Body: []byte(body), Headers: capture.Headers{
 			{Name: "User-Agent", Value: "Hookdrill-Doctor"},
 			{Name: "Content-Type", Value: "application/json"},
 			{Name: DoctorHeader, Value: cmp.Or(v.Token, "1")},
 		}},
 	}
-	a := &capture.Attempt{URL: v.url.String(), Exchange: capture.Exchange{StartedAt: time.Now(), Outcome: capture.Replied}}
+	a := &capture.Attempt{URL: v.url.String(), StartedAt: time.Now(), Outcome: capture.Replied}
 	limit := max(replyTimeout, v.Rules.Timeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

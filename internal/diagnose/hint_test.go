@@ -34,14 +34,11 @@ func contains(t *testing.T, text string, parts ...string) {
 }
 
 func payment() *capture.Record {
-	return &capture.Record{Capture: capture.Capture{
-		Summary: capture.Summary{
-			ID: 7, ReceivedAt: time.Now(), Method: http.MethodPost, Size: 2, Via: "ngrok",
-			Event: capture.Event{Provider: "stripe", EventType: "payment_intent.succeeded", EventID: "evt_1", ObjectID: "pi_1"},
-			Check: capture.Check{Verdict: capture.Valid, Reason: "the signature matches"},
-		},
-		Request: capture.Request{Method: http.MethodPost, Target: "/hook", Headers: capture.Headers{{Name: "Content-Type", Value: "application/json"}}, Body: []byte("{}")},
-	}}
+	return &capture.Record{
+		ID: 7, ReceivedAt: time.Now(), Method: http.MethodPost, Size: 2, Via: "ngrok",
+		Provider: "stripe", EventType: "payment_intent.succeeded", EventID: "evt_1", ObjectID: "pi_1",
+		Verdict: capture.Valid, Reason: "the signature matches",
+		Request: capture.Request{Method: http.MethodPost, Target: "/hook", Headers: capture.Headers{{Name: "Content-Type", Value: "application/json"}}, Body: []byte("{}")}}
 }
 
 // deliver sends the record for real and adds the attempt to it.
@@ -186,7 +183,7 @@ func TestHintsWithoutAReply(t *testing.T) {
 		wantHint(t, r, deliver(t, r, c.call), c.code)
 	}
 	for code, cause := range map[string]string{"no-such-host": "the name did not resolve", "unreachable": "no route to host"} {
-		wantHint(t, payment(), &capture.Attempt{Exchange: capture.Exchange{Outcome: capture.Unreachable, Error: cause}}, code)
+		wantHint(t, payment(), &capture.Attempt{Outcome: capture.Unreachable, Error: cause}, code)
 	}
 }
 
@@ -225,10 +222,10 @@ func FuzzExplain(f *testing.F) {
 	f.Add(404, "/\x07/b//", "", "Cannot POST /")
 	f.Fuzz(func(t *testing.T, status int, path, location, body string) {
 		r := payment()
-		r.Attempts = []capture.Attempt{{URL: "http://app" + path, Exchange: capture.Exchange{Outcome: capture.Replied, Reply: capture.Reply{
+		r.Attempts = []capture.Attempt{{URL: "http://app" + path, Outcome: capture.Replied, Reply: capture.Reply{
 			Status: status, Body: []byte(body),
 			Headers: capture.Headers{{Name: "Content-Type", Value: "text/html"}, {Name: "Location", Value: location}, {Name: "Allow", Value: location}},
-		}}}}
+		}}}
 		chain := diagnose.Trace(diagnose.Evidence{Record: r})
 		text := chain.Links[2].Evidence
 		for _, found := range chain.Findings {

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/probe"
 )
 
@@ -26,7 +25,7 @@ func (t *trial) sendAndKill(e *event, role string, moment func()) landing {
 	flying.Go(func() {
 		sent := sync.OnceFunc(func() { close(written) })
 		defer sent()
-		t.transmit(e, sending{Call: forward.Call{Request: &req, Sent: sent}})
+		t.transmit(e, sending{Request: &req, Sent: sent})
 	})
 	<-written
 	moment()

@@ -2,7 +2,6 @@ package drill
 
 import (
 	"github.com/hookdrill/hookdrill/internal/capture"
-	"github.com/hookdrill/hookdrill/internal/forward"
 	"github.com/hookdrill/hookdrill/internal/process"
 )
 
@@ -29,9 +28,9 @@ func killAfterAck(t *trial) {
 		e := t.event("the event of round %d", round+1)
 		req := t.next(e)
 		var err error
-		d := t.transmit(e, sending{Call: forward.Call{Request: &req, Replied: func(capture.Reply) {
+		d := t.transmit(e, sending{Request: &req, Replied: func(capture.Reply) {
 			err = t.signal(process.RoleHandler, "as the reply arrived, killed", t.processes.Kill)
-		}}})
+		}})
 		t.must(err, "kill the handler")
 		if d.Acknowledged {
 			kills++

@@ -1,7 +1,5 @@
 package drill
 
-import "github.com/hookdrill/hookdrill/internal/forward"
-
 func lostReplyDrill() definition {
 	return definition{
 		Info: Info{"lost-reply", "lets the app finish, drops the reply, redelivers", "acknowledged; still one effect"},
@@ -29,7 +27,7 @@ func lostReply(t *trial) {
 // loseReply has the app acknowledge an event that its provider then still owes.
 func (t *trial) loseReply(e *event) {
 	req := t.next(e)
-	if !t.transmit(e, sending{Call: forward.Call{Request: &req}, dropReply: true}).Acknowledged {
+	if !t.transmit(e, sending{Request: &req, dropReply: true}).Acknowledged {
 		t.accept(e)
 		e.acknowledged = false
 	}

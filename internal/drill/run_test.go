@@ -130,7 +130,7 @@ func TestRecordedEvents(t *testing.T) {
 		}
 		req.Body = bytes.Replace(req.Body, []byte("{"), []byte(`{"mark":"`+recorded.mark+`",`), 1)
 		req.Headers = req.Headers.With("Stripe-Signature", "t=1,v1=00")
-		record := capture.Record{Capture: capture.Capture{Request: req}}
+		record := capture.Record{Request: req}
 		record.ReceivedAt, record.Provider, record.Verdict = time.Now(), "stripe", recorded.verdict
 		if err := writer.Write(&record); err != nil {
 			t.Fatal(err)

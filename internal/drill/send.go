@@ -61,7 +61,7 @@ func (t *trial) send(e *event) delivery { return t.sendAs(e, t.next(e)) }
 
 // sendAs sends a request that the script has made itself.
 func (t *trial) sendAs(e *event, req capture.Request) delivery {
-	d := t.transmit(e, sending{Call: forward.Call{Request: &req}})
+	d := t.transmit(e, sending{Request: &req})
 	t.stopIfCancelled()
 	return d
 }
@@ -134,7 +134,7 @@ func (t *trial) release(events []*event, requests []capture.Request) []delivery 
 		flying.Go(func() {
 			arrived := sync.OnceFunc(func() { ready <- struct{}{} })
 			defer arrived()
-			deliveries[i] = t.transmit(e, sending{Call: forward.Call{Request: &requests[i], BeforeSend: func() { arrived(); <-release }}})
+			deliveries[i] = t.transmit(e, sending{Request: &requests[i], BeforeSend: func() { arrived(); <-release }})
 		})
 	}
 	limit := time.After(gatherTime)

@@ -193,7 +193,7 @@ func readdresser(req ExportRequest, format capturefile.Format) (func(*capture.Re
 // an endpoint would forward it, or if that has no target, to where it was captured.
 func (a *Archive) Curl(id int64, through config.Endpoint) (string, error) {
 	var text strings.Builder
-	req := ExportRequest{Selection: Selection{IDs: []int64{id}}, Format: capturefile.Curl, To: through.Forward, through: &through}
+	req := ExportRequest{IDs: []int64{id}, Format: capturefile.Curl, To: through.Forward, through: &through}
 	_, err := a.ExportTo(context.Background(), req, &text)
 	return strings.TrimSuffix(text.String(), "\n"), err
 }

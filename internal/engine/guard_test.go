@@ -12,7 +12,7 @@ func TestJunkCannotFillTheDiskOrKeepValidRequestsOut(t *testing.T) {
 	g, free := newGuard(datadir.Dir(t.TempDir())), int64(1<<40)
 	g.free = func() (int64, error) { return free, nil }
 	request := func(via string, verdict capture.Verdict) *capture.Capture {
-		return &capture.Capture{Summary: capture.Summary{Via: via, Check: capture.Check{Verdict: verdict}}, Request: capture.Request{Body: make([]byte, capture.MaxBody)}}
+		return &capture.Capture{Via: via, Verdict: verdict, Request: capture.Request{Body: make([]byte, capture.MaxBody)}}
 	}
 	junk, own, valid := request("ngrok", capture.Unchecked), request(capture.ViaLocal, capture.Unchecked), request("ngrok", capture.Valid)
 	admitted := 0

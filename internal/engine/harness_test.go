@@ -160,7 +160,7 @@ func (r *rig) replay(req engine.ReplayRequest) (results []engine.Replayed, summa
 
 // replayOf is a request to send captures, or with no id all of them, to a URL.
 func replayOf(to string, ids ...int64) engine.ReplayRequest {
-	return engine.ReplayRequest{Selection: engine.Selection{IDs: ids, All: len(ids) == 0}, Destination: engine.Destination{To: to}}
+	return engine.ReplayRequest{IDs: ids, All: len(ids) == 0, To: to}
 }
 
 // goPublic opens the real ngrok SDK's tunnel to a stand-in edge.
@@ -168,7 +168,7 @@ func (r *rig) goPublic() *edgetest.Edge {
 	r.t.Helper()
 	edge := edgetest.Start(r.t)
 	edge.Setenv(r.t)
-	must(r.OpenTunnel(r.t.Context(), engine.TunnelRequest{Spec: kinds.Spec{Kind: kinds.Ngrok}}))(r.t)
+	must(r.OpenTunnel(r.t.Context(), engine.TunnelRequest{Kind: kinds.Ngrok}))(r.t)
 	return edge
 }
 

@@ -35,7 +35,7 @@ func (e *Engine) SaveProvider(ctx context.Context, definition string) (saved Sav
 }
 
 func (e *Engine) recheckUnproven(ctx context.Context) (Rechecked, error) {
-	return e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid"}})
+	return e.Recheck(ctx, RecheckRequest{Query: "verdict:unchecked,invalid"})
 }
 
 // RemoveProvider deletes the user's definition of a provider, unless an

@@ -133,7 +133,7 @@ func TestDeletingAndRetentionSpareWhatIsPinnedOrUndelivered(t *testing.T) {
 	for i := range 40 {
 		r.expect(200, apptest.Post("/", fmt.Sprint(i, strings.Repeat("x", 100_000))))
 	}
-	must(r.Label(t.Context(), engine.LabelRequest{Selection: engine.Selection{IDs: []int64{2}}, Pin: true}))(t)
+	must(r.Label(t.Context(), engine.LabelRequest{IDs: []int64{2}, Pin: true}))(t)
 	app.Stop()
 	r.expect(200, signedEvent("evt_held"))
 
@@ -151,8 +151,8 @@ func TestDeletingAndRetentionSpareWhatIsPinnedOrUndelivered(t *testing.T) {
 	if _, err := r.Delete(t.Context(), engine.DeleteRequest{}); err == nil {
 		t.Error("an empty selection was taken to mean everything")
 	}
-	all := engine.DeleteRequest{Selection: engine.Selection{All: true}}
-	must(r.Label(t.Context(), engine.LabelRequest{Selection: engine.Selection{IDs: []int64{41}}, Pin: true}))(t)
+	all := engine.DeleteRequest{All: true}
+	must(r.Label(t.Context(), engine.LabelRequest{IDs: []int64{41}, Pin: true}))(t)
 	preview := must(r.Archive().PreviewDelete(t.Context(), all))(t)
 	if got := must(r.Delete(t.Context(), all))(t); got != (engine.Deleted{Spared: 2}) || got != preview {
 		t.Errorf("deleting all gave %+v, after a preview of %+v", got, preview)

@@ -206,7 +206,7 @@ func TestSavingASecretChecksEarlierCapturesAsOfTheirArrival(t *testing.T) {
 	}
 	save("new", "whsec_next")
 	must(r.DeleteSecret(t.Context(), engine.SecretRequest{Endpoint: "hooks", Label: "old"}))(t)
-	must(r.Recheck(t.Context(), engine.RecheckRequest{Selection: engine.Selection{All: true}}))(t)
+	must(r.Recheck(t.Context(), engine.RecheckRequest{All: true}))(t)
 	if a, b := r.record(1), r.record(2); a.Verdict != capture.Valid || a.Secret != "old" || b.Verdict != capture.Valid || b.Secret != "new" {
 		t.Errorf("after the rotation: %+v and %+v", a.Check, b.Check)
 	}

@@ -286,12 +286,11 @@ func (r *reconciler) recover(ctx context.Context, event *ReconciledEvent, item p
 	}
 	item.Request.Target = cmp.Or(r.endpoint.Path, "/")
 	record := &capture.Record{
-		Capture: capture.Capture{Request: item.Request, Summary: capture.Summary{
-			ReceivedAt: item.At, Method: item.Request.Method, Target: item.Request.Target, Size: int64(len(item.Request.Body)),
-			Via: capture.ViaReconcile, Endpoint: r.endpoint.Name, Event: r.identify(&item), Rebuilt: true,
-			Check:    capture.Check{Verdict: capture.Unchecked, Reason: "rebuilt from " + r.provider.Title() + "'s API, so there is no delivery to check"},
-			Delivery: capture.Delivery{State: capture.Received},
-		}},
+		Request:    item.Request,
+		ReceivedAt: item.At, Method: item.Request.Method, Target: item.Request.Target, Size: int64(len(item.Request.Body)),
+		Via: capture.ViaReconcile, Endpoint: r.endpoint.Name, Event: r.identify(&item), Rebuilt: true,
+		Verdict: capture.Unchecked, Reason: "rebuilt from " + r.provider.Title() + "'s API, so there is no delivery to check",
+		State: capture.Received,
 		Marks: []capture.Mark{{At: time.Now(), Kind: capture.MarkDelivery, Text: "recovered from " + r.provider.Title() + "'s API"}},
 	}
 	if err := r.engine.writer.Add(record); err != nil {

@@ -24,13 +24,10 @@ import (
 func hourOld(id string, offset time.Duration) *capture.Record {
 	body, at := `{"id":"`+id+`","object":"event","type":"invoice.paid","amount":1.50}`, time.Now().Add(offset-time.Hour)
 	name, value, _ := strings.Cut(apptest.StripeSignature(signingSecret, body, at), ": ")
-	return &capture.Record{Capture: capture.Capture{
-		Summary: capture.Summary{
-			UID: id, ReceivedAt: at, Method: "POST", Target: "/", Via: capture.ViaLocal, Endpoint: config.DefaultEndpoint,
-			Event: capture.Event{Provider: "stripe", EventID: id}, Check: capture.Check{Verdict: capture.Unchecked},
-		},
-		Request: capture.Request{Method: "POST", Target: "/", Headers: capture.Headers{{Name: name, Value: value}}, Body: []byte(body)},
-	}}
+	return &capture.Record{
+		UID: id, ReceivedAt: at, Method: "POST", Target: "/", Via: capture.ViaLocal, Endpoint: config.DefaultEndpoint,
+		Provider: "stripe", EventID: id, Verdict: capture.Unchecked,
+		Request: capture.Request{Method: "POST", Target: "/", Headers: capture.Headers{{Name: name, Value: value}}, Body: []byte(body)}}
 }
 
 func rigHolding(t *testing.T, records ...*capture.Record) *rig {
@@ -167,7 +164,7 @@ func TestReplayOfAFileImportsNothingAndLeavesForgeriesOut(t *testing.T) {
 
 	app := apptest.Start(t, stripeHandler)
 	r := rigHolding(t)
-	req := engine.ReplayRequest{File: path, Destination: engine.Destination{To: app.URL(), Secret: signingSecret}}
+	req := engine.ReplayRequest{File: path, To: app.URL(), Secret: signingSecret}
 	if _, summary := r.replay(req); summary.Acknowledged != 2 || summary.LeftOut != 1 || len(r.find("")) != 0 {
 		t.Errorf("%+v, and %d captures stored", summary, len(r.find("")))
 	}
@@ -187,8 +184,8 @@ func TestSendIsRecordedOnceWhereverItGoes(t *testing.T) {
 		}
 	}
 	send(engine.SendRequest{})
-	direct := engine.SendRequest{Provider: "stripe", Destination: engine.Destination{To: app.URL() + "/hook?a=1", Secret: signingSecret}}
-	direct.Set = []string{"data.object.amount=77"}
+	direct := engine.SendRequest{Provider: "stripe", To: app.URL() + "/hook?a=1", Secret: signingSecret,
+		Set: []string{"data.object.amount=77"}}
 	send(direct)
 	all := r.find("")
 	if len(all) != 2 || all[0].Verdict != capture.Valid || all[0].State != capture.Delivered || all[1].Via != capture.ViaSample || all[1].LastStatus != 200 {
@@ -214,7 +211,7 @@ func TestStandInAnswersFromCapturesButNotFromForgeries(t *testing.T) {
 			t.Errorf("the event %s: %d %s", id, status, body)
 		}
 	}
-	forgery := engine.ReplayRequest{Selection: engine.Selection{IDs: []int64{2}}, Destination: engine.Destination{To: apptest.Start(t, nil).URL()}}
+	forgery := engine.ReplayRequest{IDs: []int64{2}, To: apptest.Start(t, nil).URL()}
 	must(r.Replay(t.Context(), forgery, func(engine.Replayed) {}))(t)
 	mustContain(t, get("in_evt_2"), "404 ")
 	must(r.StandIn(t.Context(), engine.StandInRequest{Failure: "500"}))(t)

@@ -142,7 +142,7 @@ func (r *run) feed(ctx context.Context, batches <-chan []*leg, legs chan<- *leg)
 
 func (r *run) newLeg(c *capture.Capture) (l *leg, err error) {
 	p := cmp.Or(r.provider, r.engine.providerOf(&c.Summary))
-	l = &leg{Replayed: Replayed{CaptureID: c.ID, Event: c.Event, Final: true, LeftOut: leftOut(c, p, r.bulk)}}
+	l = &leg{CaptureID: c.ID, Event: c.Event, Final: true, LeftOut: leftOut(c, p, r.bulk)}
 	if l.LeftOut != "" {
 		return l, nil
 	}

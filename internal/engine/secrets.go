@@ -60,7 +60,7 @@ func (e *Engine) SaveSecret(ctx context.Context, req SecretRequest) (saved Saved
 	if err != nil {
 		return saved, err
 	}
-	saved.Rechecked, err = e.Recheck(ctx, RecheckRequest{Selection: Selection{Query: "verdict:unchecked,invalid endpoint:" + query.Quote(req.Endpoint)}})
+	saved.Rechecked, err = e.Recheck(ctx, RecheckRequest{Query: "verdict:unchecked,invalid endpoint:" + query.Quote(req.Endpoint)})
 	return saved, err
 }
 

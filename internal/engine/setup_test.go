@@ -171,7 +171,7 @@ func TestNothingIsLostWhileTheSetupChangesUnderLoad(t *testing.T) {
 		ep.Mode, ep.Once = []string{config.Relay, config.Queue}[i%2], i%3 == 0
 		must(r.SaveEndpoint(t.Context(), ep))(t)
 		must(r.PauseDelivery(t.Context(), i%4 == 0))(t)
-		deleted += must(r.Delete(t.Context(), engine.DeleteRequest{Selection: engine.Selection{All: true}}))(t).Deleted
+		deleted += must(r.Delete(t.Context(), engine.DeleteRequest{All: true}))(t).Deleted
 	}
 	work.Wait()
 	apptest.Eventually(t, "every capture is delivered", func() bool { return deleted+len(r.find("state:delivered")) == senders*each })

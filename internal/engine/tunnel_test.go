@@ -90,7 +90,7 @@ func TestRefusedRegionIsExplainedAndLocalCaptureGoesOn(t *testing.T) {
 	edge := edgetest.Start(t)
 	edge.Setenv(t)
 	edge.Refuse(9040)
-	status, err := r.OpenTunnel(t.Context(), engine.TunnelRequest{Spec: kinds.Spec{Kind: kinds.Ngrok}})
+	status, err := r.OpenTunnel(t.Context(), engine.TunnelRequest{Kind: kinds.Ngrok})
 	if err == nil || status.State != tunnel.Failed {
 		t.Fatalf("got %+v, %v", status, err)
 	}

@@ -45,7 +45,7 @@ func (e *Engine) Verify(ctx context.Context, req VerifyRequest) (v Verified, err
 	if err != nil {
 		return v, err
 	}
-	again := RecheckRequest{Selection: Selection{IDs: []int64{req.ID}}, Secret: req.Secret, Provider: req.Provider}
+	again := RecheckRequest{IDs: []int64{req.ID}, Secret: req.Secret, Provider: req.Provider}
 	ep, err := e.recheckEndpoint(own, again)
 	if err != nil {
 		return v, err

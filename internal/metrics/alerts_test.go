@@ -13,9 +13,8 @@ func TestAlertsHoldWhileTheirConditionDoes(t *testing.T) {
 	r, start := metrics.NewRecorder(nil), time.Now()
 	replies := func(n, status int) {
 		for range n {
-			r.Attempted("shop", &capture.Attempt{Acknowledged: status == 200, Exchange: capture.Exchange{
-				Outcome: capture.Replied, Took: 10 * time.Millisecond, Reply: capture.Reply{Status: status},
-			}})
+			r.Attempted("shop", &capture.Attempt{Acknowledged: status == 200,
+				Outcome: capture.Replied, Took: 10 * time.Millisecond, Reply: capture.Reply{Status: status}})
 		}
 	}
 	expect := func(after time.Duration, q metrics.Queue, thresholds metrics.Thresholds, want ...string) {

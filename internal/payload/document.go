@@ -166,7 +166,7 @@ func (d *Document) step(c *cursor, emit func(at int, u unit, column int, style S
 		c.at, c.token = l.start, token{end: l.start}
 		c.depth = max(0, c.depth+min(0, l.nest))
 	}
-	row := Row{Range: Range{Start: c.at}, depth: c.depth}
+	row := Row{Start: c.at, depth: c.depth}
 	column := min(2*c.depth, d.columns/2)
 	if !first && d.format != Text {
 		column += 2

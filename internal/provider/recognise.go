@@ -173,7 +173,7 @@ func (c *Catalog) Examine(in Input) Result {
 	candidates := c.index.candidates(m)
 	switch len(candidates) {
 	case 0:
-		return Result{Check: capture.Check{Verdict: capture.Unchecked, Reason: "not recognised as any provider's request"}}
+		return Result{Verdict: capture.Unchecked, Reason: "not recognised as any provider's request"}
 	case 1:
 		return candidates[0].examine(m, &in, c)
 	}
@@ -217,7 +217,7 @@ func ambiguous(verdict capture.Verdict, names []string) Result {
 	} else {
 		reason += "add the secret, or name the provider on the endpoint"
 	}
-	return Result{Candidates: names, Check: capture.Check{Verdict: verdict, Reason: reason}}
+	return Result{Candidates: names, Verdict: verdict, Reason: reason}
 }
 
 // unsafeToGuess is the function of that name, remembered for each secret and kind of scheme.

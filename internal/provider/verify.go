@@ -33,7 +33,7 @@ func (p *Provider) examine(m *message, in *Input, guessedBy *Catalog) Result {
 }
 
 func verdict(v capture.Verdict, format string, args ...any) Result {
-	return Result{Check: capture.Check{Verdict: v, Reason: fmt.Sprintf(format, args...)}}
+	return Result{Verdict: v, Reason: fmt.Sprintf(format, args...)}
 }
 
 func (v *verifier) verify() Result {
@@ -215,7 +215,7 @@ func (v *verifier) verifySigned() Result {
 	if schemes[0].algorithm.asymmetric() {
 		return verdict(capture.Unchecked, "no public key to check the signature with")
 	}
-	return Result{Check: capture.Check{Verdict: capture.Unchecked, Reason: "no secret to check it with"}}
+	return Result{Verdict: capture.Unchecked, Reason: "no secret to check it with"}
 }
 
 // applicable lists the schemes that suit a request, signed or not. It is never empty.
@@ -275,7 +275,7 @@ func (v *verifier) accept(found proof) Result {
 			reason += "; " + remark
 		}
 	}
-	return Result{Check: capture.Check{Verdict: capture.Valid, Reason: reason, Secret: label}}
+	return Result{Verdict: capture.Valid, Reason: reason, Secret: label}
 }
 
 // reject says what can be seen at once about a mismatch. Explain looks deeper.

@@ -18,14 +18,12 @@ var now = time.Date(2026, 5, 31, 15, 0, 0, 0, time.FixedZone("", 3*3600))
 
 func invoice() *capture.Capture {
 	return &capture.Capture{
-		Summary: capture.Summary{
-			ID: 12, ReceivedAt: now.Add(-time.Hour), Method: "POST", Target: "/hooks/a%20b?shop=7&x=%2F",
-			Size: 2048, Source: netip.MustParseAddr("185.71.76.3"), Via: "ngrok", Endpoint: "Payments",
-			Event:    capture.Event{Provider: "stripe", EventType: "invoice.paid", EventID: "evt_A", ObjectID: "pi_1"},
-			Check:    capture.Check{Verdict: capture.Invalid, Reason: "The signature differs"},
-			Delivery: capture.Delivery{State: capture.Dead, LastStatus: 503, AttemptCount: 3},
-			Labels:   capture.Labels{Note: "Двойное списание", Tags: []string{"Bug", "two words"}, Pinned: true},
-		},
+		ID: 12, ReceivedAt: now.Add(-time.Hour), Method: "POST", Target: "/hooks/a%20b?shop=7&x=%2F",
+		Size: 2048, Source: netip.MustParseAddr("185.71.76.3"), Via: "ngrok", Endpoint: "Payments",
+		Provider: "stripe", EventType: "invoice.paid", EventID: "evt_A", ObjectID: "pi_1",
+		Verdict: capture.Invalid, Reason: "The signature differs",
+		State: capture.Dead, LastStatus: 503, AttemptCount: 3,
+		Note: "Двойное списание", Tags: []string{"Bug", "two words"}, Pinned: true,
 		Request: capture.Request{
 			Host:    "hooks.example",
 			Headers: capture.Headers{{Name: "User-Agent", Value: "Stripe/1.0"}, {Name: "X-A", Value: "1"}, {Name: "X-A", Value: "2"}},
@@ -175,7 +173,7 @@ func FuzzParse(f *testing.F) {
 		if text == "" || len(text) > 200 {
 			return
 		}
-		c := &capture.Capture{Summary: capture.Summary{Event: capture.Event{EventID: text}}}
+		c := &capture.Capture{EventID: text}
 		if quoted := query.Quote(text); !parse(t, quoted+" event:"+quoted).Match(c) {
 			t.Errorf("%s does not find itself", quoted)
 		}

@@ -98,7 +98,7 @@ type sought struct {
 }
 
 func known(text string, kind Kind, mayBeID bool) sought {
-	return sought{Print: Print{Length: len(text), Hint: hintOf([]byte(text[:minSecret]))}, text: text, kind: kind, mayBeID: mayBeID}
+	return sought{Length: len(text), Hint: hintOf([]byte(text[:minSecret])), text: text, kind: kind, mayBeID: mayBeID}
 }
 
 func (s *sought) is(b []byte) bool {

@@ -44,7 +44,7 @@ func TestRedactionChangesOnlyPersonalBytes(t *testing.T) {
 		t.Errorf("other bytes changed: %s", got)
 	}
 	value := func(path string) string { return gjson.Get(got, path).String() }
-	for _, path := range strings.Fields(`name email phone mobile customer.first_name customer.last_name customer.birth_date shipping.name
+	for path := range strings.FieldsSeq(`name email phone mobile customer.first_name customer.last_name customer.birth_date shipping.name
 		shipping.address.line1 shipping.address.city shipping.address.postal_code card.last4 card.exp_year card.number description`) {
 		if was := gjson.Get(order, path).String(); value(path) == was || shape(value(path)) != shape(was) {
 			t.Errorf("%s: %q became %q", path, was, value(path))

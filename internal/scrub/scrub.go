@@ -60,7 +60,7 @@ func New(o Options) *Scrubber {
 	s := &Scrubber{options: o, pseudonyms: newPseudonyms(o.Key), classes: map[string]*class{}, pathUsed: make([]bool, len(o.Paths))}
 	s.lastClass = &s.unclassed
 	s.seek(o.Secrets)
-	for _, prefix := range strings.Fields(keyPrefixes) {
+	for prefix := range strings.FieldsSeq(keyPrefixes) {
 		key := known(prefix, Secret, false)
 		key.isPrefix = true
 		s.configured.add(key)

@@ -27,14 +27,13 @@ func headers(pairs ...string) (h capture.Headers) {
 }
 
 func record(body string, pairs ...string) *capture.Record {
-	return &capture.Record{Capture: capture.Capture{
-		Request: capture.Request{Method: "POST", Target: "/hook", Headers: headers(pairs...), Body: []byte(body)},
-	}}
+	return &capture.Record{
+		Request: capture.Request{Method: "POST", Target: "/hook", Headers: headers(pairs...), Body: []byte(body)}}
 }
 
 func withReply(r *capture.Record, body string, pairs ...string) *capture.Record {
 	reply := capture.Reply{Status: 500, Body: []byte(body), Headers: headers(pairs...)}
-	r.Attempts = append(r.Attempts, capture.Attempt{Exchange: capture.Exchange{Reply: reply}})
+	r.Attempts = append(r.Attempts, capture.Attempt{Reply: reply})
 	return r
 }
 
@@ -60,7 +59,7 @@ func TestAnOrdinaryWebhookIsLeftExact(t *testing.T) {
 }
 
 func TestCredentialHeaders(t *testing.T) {
-	for _, name := range strings.Fields(`Authorization proxy-authorization Cookie Set-Cookie X-Gitlab-Token X-Telegram-Bot-Api-Secret-Token
+	for name := range strings.FieldsSeq(`Authorization proxy-authorization Cookie Set-Cookie X-Gitlab-Token X-Telegram-Bot-Api-Secret-Token
 		X-API-Key apikey cf-webhook-auth X-Webhook-Secret X-Auth-Token Cf-Access-Jwt-Assertion Ocp-Apim-Subscription-Key X-Vercel-Protection-Bypass`) {
 		if !scrub.IsCredential(name) {
 			t.Errorf("%s is not a credential", name)

@@ -105,7 +105,7 @@ func (s Store) Save(owner string, secret capture.Secret) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	r := record{Entry: Entry{Owner: owner, Label: secret.Label}}
+	r := record{Owner: owner, Label: secret.Label}
 	r.InKeyring = os.Getenv(KeyringVariable) != "off" && keyring.Set(service, s.account(r.Entry), secret.Value) == nil
 	if !r.InKeyring {
 		r.Value = []byte(secret.Value)

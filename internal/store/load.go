@@ -124,7 +124,7 @@ func (r *Reader) load(summaries []capture.Summary, what parts) ([]*capture.Recor
 	byID, ids := make(map[int64]*capture.Record, len(summaries)), make([]int64, 0, len(summaries))
 	for _, s := range summaries {
 		if byID[s.ID] == nil {
-			byID[s.ID], ids = &capture.Record{Capture: capture.Capture{Summary: s}}, append(ids, s.ID)
+			byID[s.ID], ids = &capture.Record{Summary: s}, append(ids, s.ID)
 		}
 	}
 	whole, err := r.loadRequests(ids, byID, what)

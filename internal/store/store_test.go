@@ -60,24 +60,20 @@ func TestArbitraryRecordsComeBackExactly(t *testing.T) {
 	for _, size := range []int{0, 1, 2000, partSize - 1, partSize, partSize + 1, 2*partSize + 7} {
 		at, headers := time.Unix(0, rng.Int64()), capture.Headers{{Name: text(), Value: text()}, {}, {Name: "A", Value: anyText(rng, 400)}}
 		want := &capture.Record{
-			Capture: capture.Capture{
-				Summary: capture.Summary{
-					ReceivedAt: at, Source: netip.MustParseAddr("2a02:5180::1"), Via: text(), Endpoint: text(),
-					Event:   capture.Event{Provider: text(), EventType: text(), EventID: text(), ObjectID: text()},
-					Check:   capture.Check{Verdict: capture.Valid, Reason: text(), Secret: text()},
-					Refused: flag(), Rebuilt: flag(), Altered: flag(), Foreign: flag(), Answered: 200,
-					Delivery: capture.Delivery{State: capture.Retrying, Failures: 2, LastStatus: 500, LastTook: 7, LastError: text(), NextAt: at},
-					Labels:   capture.Labels{Note: text(), Tags: []string{"a", text()}, Pinned: flag()},
-				},
-				Request: capture.Request{
-					Method: text(), Target: text(), Host: text(), Proto: text(), Headers: headers, Trailers: headers[:1],
-					Chunked: flag(), Body: []byte(strings.Repeat(anyText(rng, 999)+"\x00", size)[:size]),
-				},
-				Origin: text(), Peer: text(),
+			ReceivedAt: at, Source: netip.MustParseAddr("2a02:5180::1"), Via: text(), Endpoint: text(),
+			Provider: text(), EventType: text(), EventID: text(), ObjectID: text(),
+			Verdict: capture.Valid, Reason: text(), Secret: text(),
+			Refused: flag(), Rebuilt: flag(), Altered: flag(), Foreign: flag(), Answered: 200,
+			State: capture.Retrying, Failures: 2, LastStatus: 500, LastTook: 7, LastError: text(), NextAt: at,
+			Note: text(), Tags: []string{"a", text()}, Pinned: flag(),
+			Request: capture.Request{
+				Method: text(), Target: text(), Host: text(), Proto: text(), Headers: headers, Trailers: headers[:1],
+				Chunked: flag(), Body: []byte(strings.Repeat(anyText(rng, 999)+"\x00", size)[:size]),
 			},
+			Origin: text(), Peer: text(),
 			Attempts: []capture.Attempt{{
 				Kind: text(), URL: text(), Who: text(), Why: text(), Changes: []string{text(), ""}, Faults: []string{text()},
-				Exchange:     capture.Exchange{StartedAt: at, Connect: 1, Took: 2, Outcome: capture.Replied, Error: text(), Reply: capture.Reply{Status: 500, Headers: headers, Body: []byte(text()), Cut: flag()}},
+				StartedAt: at, Connect: 1, Took: 2, Outcome: capture.Replied, Error: text(), Reply: capture.Reply{Status: 500, Headers: headers, Body: []byte(text()), Cut: flag()},
 				Acknowledged: flag(), Judgement: text(), Dropped: flag(),
 			}},
 			Marks: []capture.Mark{{At: at, Kind: text(), Text: text()}},
@@ -205,7 +201,7 @@ func TestConcurrentWritersEachGetTheirOwnID(t *testing.T) {
 	for i := range 32 {
 		writers.Go(func() {
 			for j := range 10 {
-				record := &capture.Record{Capture: capture.Capture{Request: capture.Request{Body: fmt.Append(nil, i, j)}}}
+				record := &capture.Record{Request: capture.Request{Body: fmt.Append(nil, i, j)}}
 				record.EventID = "evt_same"
 				err := w.Add(record)
 				if c, readErr := r.Capture(record.ID); err != nil || readErr != nil || string(c.Request.Body) != fmt.Sprint(i, j) || c.DuplicateOf != min(c.ID-1, 1) {
@@ -303,7 +299,7 @@ func TestAnEditedCopyInAnImportIsACaptureOfItsOwn(t *testing.T) {
 func TestFullDiskLosesNothingAndRecovers(t *testing.T) {
 	w, r := openBoth(t, newPath(t))
 	add := func() error {
-		return w.Add(&capture.Record{Capture: capture.Capture{Request: capture.Request{Body: make([]byte, 50_000)}}})
+		return w.Add(&capture.Record{Request: capture.Request{Body: make([]byte, 50_000)}})
 	}
 	check(t, w.exec(`PRAGMA max_page_count = 60`))
 	stored, err := int64(0), add()
