@@ -24,6 +24,7 @@ const (
 	fieldEvent  = "event"
 	fieldObject = "object"
 	fieldDay    = "day"
+	fieldVia    = "via" // only of recovered captures, which are few
 )
 
 type term struct{ field, value string }
@@ -44,11 +45,15 @@ func (t term) hash() int64 {
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-func termsOf(s *capture.Summary) [7]term {
+func termsOf(s *capture.Summary) [8]term {
+	var via term
+	if s.Via == capture.ViaReconcile {
+		via = term{fieldVia, s.Via}
+	}
 	return [...]term{
 		{"provider", strings.ToLower(s.Provider)}, {"type", strings.ToLower(s.EventType)},
 		{"endpoint", strings.ToLower(s.Endpoint)}, {"verdict", string(s.Verdict)},
-		{fieldDay, day(s.ReceivedAt)}, {fieldEvent, s.EventID}, {fieldObject, s.ObjectID},
+		{fieldDay, day(s.ReceivedAt)}, {fieldEvent, s.EventID}, {fieldObject, s.ObjectID}, via,
 	}
 }
 

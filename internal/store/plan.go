@@ -84,9 +84,7 @@ func (r *Reader) sieveFor(t query.Term, indexed int64) (sieve, error) {
 		}
 		return r.sqlSieve(`SELECT id FROM deliveries WHERE id BETWEEN ? AND ? AND status > 0 AND status / 100 >= ` + slices.Min(t.Values)[:1]), nil
 	case "is":
-		if text, ok := flagSieves()[strings.ToLower(strings.Join(t.Values, ","))]; ok {
-			return r.sqlSieve(text), nil
-		}
+		return r.flagSieve(strings.ToLower(strings.Join(t.Values, ",")), indexed), nil
 	case "id":
 		return idSieve(t.Values), nil
 	case "provider", "type", "endpoint", "verdict":
@@ -108,16 +106,29 @@ func (r *Reader) sieveFor(t query.Term, indexed int64) (sieve, error) {
 	return nil, nil
 }
 
-func flagSieves() map[string]string {
+func (r *Reader) flagSieve(flag string, indexed int64) sieve {
 	const between = ` WHERE id BETWEEN ? AND ? AND `
-	return map[string]string{
-		"pinned":    `SELECT id FROM labels` + between + `pinned`,
-		"duplicate": `SELECT id FROM captures` + between + `duplicate_of`,
-		"refused":   `SELECT id FROM captures` + between + `flags & ` + strconv.Itoa(flagRefused),
-		"failed":    `SELECT id FROM deliveries` + between + `(error <> '' OR state = 'dead')`,
-		"waiting":   `SELECT id FROM deliveries` + between + open,
-		"undelivered": `SELECT id FROM deliveries WHERE id BETWEEN ?1 AND ?2 AND ` + open +
-			` UNION SELECT id FROM captures WHERE id BETWEEN ?1 AND ?2 AND via = '` + capture.ViaReconcile + `'`,
+	queued := r.stateSieve(func(state string) bool { return capture.State(state).Waiting() || state == string(capture.Dead) })
+	return map[string]sieve{
+		"pinned":      r.sqlSieve(`SELECT id FROM labels` + between + `pinned`),
+		"duplicate":   r.sqlSieve(`SELECT id FROM captures` + between + `duplicate_of`),
+		"refused":     r.sqlSieve(`SELECT id FROM captures` + between + `flags & ` + strconv.Itoa(flagRefused)),
+		"failed":      r.sqlSieve(`SELECT id FROM deliveries` + between + `(error <> '' OR state = 'dead')`),
+		"waiting":     queued,
+		"undelivered": either(queued, r.termSieve([]int64{term{fieldVia, capture.ViaReconcile}.hash()}, indexed)),
+	}[flag]
+}
+
+func either(a, b sieve) sieve {
+	return func(first, last int64) ([]int64, error) {
+		ids, err := a(first, last)
+		if err != nil {
+			return nil, err
+		}
+		more, err := b(first, last)
+		ids = append(ids, more...)
+		slices.Sort(ids)
+		return slices.Compact(ids), err
 	}
 }
 

@@ -103,7 +103,7 @@ func varied(rng *rand.Rand, n int) *capture.Record {
 	}
 	r.Verdict, r.State = capture.Verdict(pick("valid", "valid", "invalid")), capture.State(pick("received", "delivered"))
 	r.LastStatus = 200 + 300*(rng.IntN(20)/19)
-	r.Via, r.Reason, r.Answered = pick("local", "ngrok", capture.ViaImport), pick("it matches", "too old"), 200+201*rng.IntN(2)
+	r.Via, r.Reason, r.Answered = pick("local", "ngrok", capture.ViaImport, capture.ViaReconcile), pick("it matches", "too old"), 200+201*rng.IntN(2)
 	r.Source, _ = netip.ParseAddr(pick("185.71.76.3", "2001:db8::1", ""))
 	r.Rebuilt, r.Altered, r.Refused, r.LastError = n%11 == 0, n%13 == 0, n%17 == 0, pick("", "", "refused")
 	r.Request = capture.Request{
@@ -153,7 +153,7 @@ func TestFindAgreesWithTheQuery(t *testing.T) {
 			"", "provider:stripe", "provider:paypal verdict:pending", "type:invoice.*", "type:*", "type:INVOICE.VOIDED verdict:invalid endpoint:pay", "-provider:stripe",
 			"provider:none", "event:evt_7", "event:evt_7*", "object:pi_450,pi_3", "state:dead", "state:delivered status:5xx", "status:5xx", "state:received", "tag:bug", "is:pinned",
 			"id:3,1499", "since:2026-05-02T12:00:00Z", "until:2026-05-02", "привет", "-привет type:push", "body.n=1300", "narwhal", "zebra okapi", "quokka", "invoice.voided",
-			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "wombat", "query.word=zeb*", "path:/b", "body.t=other", "body.n>1400", "header.x-id=Okapi", "nothing-has-this",
+			"header.x-id=two", "paypal", "status:500,200", "status:none", "status:4xx..5xx", "is:failed", "is:pinned,duplicate", "is:duplicate", "is:waiting", "is:undelivered", "wombat", "query.word=zeb*", "path:/b", "body.t=other", "body.n>1400", "header.x-id=Okapi", "nothing-has-this",
 			"method:put", "via:ngrok", "reason:old", "answered:401", "source:185.71.76.0/27", "-source:*", "size:>30", "attempts:>0", "note:quok", "-tag:bug", "-state:dead",
 			"is:rebuilt", "is:altered,refused", "-is:imported", "-is:pinned", "-is:failed", "-is:duplicate", "-endpoint:ci", "-verdict:valid", "object:pi_1*", "id:>1400 -path:/a",
 		} {
