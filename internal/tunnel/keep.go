@@ -203,29 +203,19 @@ func (l *Link) Deliver(conn net.Conn) {
 	}
 }
 
-// Serve delivers what a listener accepts, in the background. When accepting
-// fails, the error arrives on the channel. The Connector calls stop as it
-// returns, which closes the listener and waits.
-func (l *Link) Serve(listener net.Listener) (failed <-chan error, stop func()) {
-	errs, stopped := make(chan error, 1), make(chan struct{})
-	var wg sync.WaitGroup
-	wg.Go(func() {
+// Serve delivers what a listener accepts, in the background, until accepting
+// fails, as it does once the listener is closed. The error arrives on the channel.
+func (l *Link) Serve(listener net.Listener) <-chan error {
+	failed := make(chan error, 1)
+	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
-				errs <- err
+				failed <- err
 				return
 			}
-			select {
-			case l.keeper.conns <- conn:
-			case <-stopped:
-				conn.Close()
-			}
+			l.Deliver(conn)
 		}
-	})
-	return errs, func() {
-		close(stopped)
-		listener.Close()
-		wg.Wait()
-	}
+	}()
+	return failed
 }

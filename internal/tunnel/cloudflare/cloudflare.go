@@ -72,8 +72,8 @@ func (t *Tunnel) connect(ctx context.Context, link *tunnel.Link) error {
 	if err != nil {
 		return fmt.Errorf("open a port for cloudflared: %w", err)
 	}
-	failed, stop := link.Serve(listener)
-	defer stop()
+	defer listener.Close()
+	failed := link.Serve(listener)
 	child, err := start(t.program, t.config, "http://"+listener.Addr().String())
 	if err != nil {
 		return tunnel.Final(fmt.Errorf("start cloudflared: %w", err))

@@ -122,11 +122,9 @@ func (t *Tunnel) connect(ctx context.Context, link *tunnel.Link) error {
 	if err != nil {
 		return fail(err)
 	}
-	failed, stop := link.Serve(endpoint)
-	defer stop()
-	// First the link goes: closing the endpoint would wait for a silent edge.
-	defer agent.Disconnect() //nolint:errcheck // as above
-
+	// The SDK closes the endpoint after Disconnect. Closing it here would
+	// wait for a silent edge, or race with a link that is being closed.
+	failed := link.Serve(endpoint)
 	link.Up(endpoint.URL().String(), "")
 	for {
 		select {

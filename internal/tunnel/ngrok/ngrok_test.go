@@ -217,3 +217,18 @@ func TestCancelWhileConnecting(t *testing.T) {
 		t.Errorf("error %v", err)
 	}
 }
+
+// The race detector sees it if the endpoint is closed over a link that is still closing.
+func TestOpenAndCloseRepeatedly(t *testing.T) {
+	_, tun := start(t, edgetest.Token, "")
+	for range 50 {
+		listener, err := tun.Open(t.Context(), func(tunnel.Status) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		listener.Close()
+		if _, err := listener.Accept(); !errors.Is(err, net.ErrClosed) {
+			t.Fatalf("Accept after Close: %v", err)
+		}
+	}
+}

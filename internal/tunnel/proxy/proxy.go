@@ -42,9 +42,8 @@ func (t *Tunnel) connect(ctx context.Context, link *tunnel.Link) error {
 		if err != nil {
 			return fmt.Errorf("open the port for the proxy: %w", err)
 		}
-		var stop func()
-		failed, stop = link.Serve(listener)
-		defer stop()
+		defer listener.Close()
+		failed = link.Serve(listener)
 	}
 	link.Up(t.url, t.Note())
 	select {
