@@ -77,7 +77,8 @@ func (t *Tunnel) explain(err error, wasUp bool) error {
 	case strings.Contains(text, "x509:"), strings.Contains(text, "tls:"):
 		return errors.New("no secure connection to ngrok; a firewall or antivirus may be intercepting TLS: " + text)
 	case strings.Contains(text, "failed to send authentication request"):
-		return errors.New("ngrok did not answer; something on the network may be blocking it")
+		// The SDK sometimes reports a failed TLS handshake as no more than this.
+		return errors.New("ngrok did not answer; something on the network may be blocking it or intercepting TLS")
 	case wasUp:
 		return errors.New("the connection to ngrok was lost: " + text)
 	}

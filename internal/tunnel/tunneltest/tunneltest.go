@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -38,8 +39,23 @@ func Open(t testing.TB, tun tunnel.Tunnel) (*Opened, error) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_, _ = io.WriteString(w, tun.Source(r).String())
 	})}
+	var busy sync.Map
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateActive {
+			busy.Store(conn, nil)
+		} else {
+			busy.Delete(conn)
+		}
+	}
 	go server.Serve(o.Listener) //nolint:errcheck // it ends with the tunnel
 	t.Cleanup(func() {
+		// The ngrok SDK's streams race if their link ends during a write, so replies finish first.
+		deadline := time.Now().Add(time.Second)
+		for conn := range busy.Range {
+			for writing := true; writing && time.Now().Before(deadline); _, writing = busy.Load(conn) {
+				time.Sleep(time.Millisecond)
+			}
+		}
 		o.Close()
 		server.Close()
 	})

@@ -129,5 +129,7 @@ func (e *Edge) Stop(code int) error {
 		return err
 	}
 	defer stream.Close()
-	return json.NewEncoder(stream).Encode(object{"Id": endpointID, "Message": "stopped by the edge", "ErrorCode": fmt.Sprintf("ERR_NGROK_%d", code)})
+	// The agent may hang up before the write is confirmed.
+	_ = json.NewEncoder(stream).Encode(object{"Id": endpointID, "Message": "stopped by the edge", "ErrorCode": fmt.Sprintf("ERR_NGROK_%d", code)})
+	return nil
 }
