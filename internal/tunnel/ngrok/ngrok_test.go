@@ -187,6 +187,12 @@ func TestLocalFailuresAreNotBlamedOnTheToken(t *testing.T) {
 	}
 }
 
+func TestACertificateErrorIsNamed(t *testing.T) {
+	const cause = "failed to send authentication request: x509: certificate signed by unknown authority"
+	err := (&Tunnel{token: edgetest.Token}).explain(errors.New(cause), false)
+	apptest.MustContain(t, err.Error(), "no secure connection to ngrok", cause)
+}
+
 func TestCloseDuringAnOutage(t *testing.T) {
 	edge, tun := start(t, edgetest.Token, "")
 	opened, _ := tunneltest.Up(t, tun)

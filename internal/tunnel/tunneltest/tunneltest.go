@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookdrill/hookdrill/internal/apptest"
 	"github.com/hookdrill/hookdrill/internal/tunnel"
 )
 
@@ -49,15 +50,15 @@ func Open(t testing.TB, tun tunnel.Tunnel) (*Opened, error) {
 	}
 	go server.Serve(o.Listener) //nolint:errcheck // it ends with the tunnel
 	t.Cleanup(func() {
-		// The ngrok SDK's streams race if their link ends during a write, so replies finish first.
-		deadline := time.Now().Add(time.Second)
-		for conn := range busy.Range {
-			for writing := true; writing && time.Now().Before(deadline); _, writing = busy.Load(conn) {
-				time.Sleep(time.Millisecond)
+		defer server.Close()
+		defer o.Close()
+		// The ngrok SDK's streams race if their link ends during a write.
+		apptest.Eventually(t, "every reply is written", func() bool {
+			for range busy.Range {
+				return false
 			}
-		}
-		o.Close()
-		server.Close()
+			return true
+		})
 	})
 	return o, nil
 }
